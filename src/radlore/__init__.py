@@ -1,0 +1,67 @@
+"""Imaging AI for radiotherapy. For research; not a medical device.
+
+Names load on first use, so that importing radlore does not wait for PyTorch or numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from radlore.core.cohort import Cohort as Cohort
+    from radlore.core.errors import DataError as DataError
+    from radlore.core.errors import DataWarning as DataWarning
+    from radlore.core.estimate import Estimate as Estimate
+    from radlore.core.grid import Grid as Grid
+    from radlore.core.volume import Mask as Mask
+    from radlore.core.volume import Volume as Volume
+    from radlore.io.images import read_image as read_image
+    from radlore.io.masks import read_mask as read_mask
+    from radlore.io.tables import read_cohort as read_cohort
+    from radlore.models.deep_profiler.model import DeepProfilerModel as DeepProfilerModel
+    from radlore.models.deep_profiler.recipe import DeepProfiler as DeepProfiler
+    from radlore.models.loading import load_model as load_model
+    from radlore.runtime.progress import show_progress as show_progress
+    from radlore.workflows.demo import demo as demo
+    from radlore.workflows.explain import explain as explain
+    from radlore.workflows.features import cohort_features as cohort_features
+    from radlore.workflows.features import features as features
+    from radlore.workflows.predict import predict as predict
+    from radlore.workflows.settings import preset as preset
+    from radlore.workflows.train import train as train
+
+_HOMES = {
+    "Cohort": "core.cohort",
+    "DataError": "core.errors",
+    "DataWarning": "core.errors",
+    "DeepProfiler": "models.deep_profiler.recipe",
+    "DeepProfilerModel": "models.deep_profiler.model",
+    "Estimate": "core.estimate",
+    "Grid": "core.grid",
+    "Mask": "core.volume",
+    "Volume": "core.volume",
+    "cohort_features": "workflows.features",
+    "demo": "workflows.demo",
+    "explain": "workflows.explain",
+    "features": "workflows.features",
+    "load_model": "models.loading",
+    "predict": "workflows.predict",
+    "preset": "workflows.settings",
+    "read_cohort": "io.tables",
+    "read_image": "io.images",
+    "read_mask": "io.masks",
+    "show_progress": "runtime.progress",
+    "train": "workflows.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'radlore' has no attribute {name!r}")
+    return getattr(import_module(f"radlore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

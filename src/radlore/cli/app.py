@@ -1,0 +1,123 @@
+"""The radlore command. Nothing heavy is imported until a command runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer, echo
+
+import radlore as rl
+from radlore.cli import options, train
+from radlore.cli.printing import finish_table, summarise_run
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="Exit status: 0 done; 1 finished, but some rows have no result; 2 refused.",
+)
+app.add_typer(train.app, name="train")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        echo(f"radlore {rl.__version__}")
+        raise Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Imaging AI for radiotherapy. For research; not a medical device.
+
+    New here? Run 'radlore demo'.
+    """
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to put it.")] = Path("radlore-demo"),
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train, predict and explain on synthetic patients, in minutes."""
+    with rl.show_progress():
+        runs = rl.demo(folder, seed=seed, device=device, jobs=jobs)
+    for run, model in runs.items():
+        echo(f"\nSynthetic cohort: {run.parent / 'cohort.csv'}")
+        summarise_run(model, run)
+        echo(f"New patients: {run.parent / 'scores'} and {run.parent / 'maps'}")
+
+
+@app.command()
+def features(
+    cohort: options.Cohort,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")
+    ],
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Compute IBSI radiomic features for every lesion and modality."""
+    with rl.show_progress():
+        table = rl.cohort_features(cohort, output, settings=settings or "ibsi", jobs=jobs)
+    finish_table(table, output)
+
+
+@app.command()
+def predict(
+    model: options.Model,
+    cohort: options.Cohort,
+    folder: options.Folder,
+    values: options.Values = None,
+    device: options.Device = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score new patients with a trained model."""
+    with rl.show_progress():
+        table = rl.predict(model, cohort, folder, values=options.pairs(values), device=device, jobs=jobs)
+    finish_table(table, folder / "predictions.csv")
+
+
+@app.command()
+def explain(
+    model: options.Model,
+    cohort: options.Cohort,
+    folder: options.Folder,
+    values: options.Values = None,
+    device: options.Device = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Map which voxels each lesion's score is most sensitive to."""
+    with rl.show_progress():
+        table = rl.explain(model, cohort, folder, values=options.pairs(values), device=device, jobs=jobs)
+    finish_table(table, folder / "saliency.csv")
+
+
+@app.command()
+def settings(
+    kind: Annotated[str, Argument(metavar="outcome|features", help="What the settings are for.")],
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="A preset; without it, the default.")] = None,
+) -> None:
+    """Print a preset as commented TOML, to edit and pass to --settings."""
+    from radlore.io.settings_files import to_toml
+
+    echo(to_toml(rl.preset(kind, name)), nl=False)
+
+
+def main() -> None:
+    try:
+        app(prog_name="radlore")
+    except rl.DataError as error:
+        echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        echo(
+            f"Error: {error}. Check that it is not open elsewhere, its permissions and the free space.",
+            err=True,
+        )
+        sys.exit(2)

@@ -1,0 +1,40 @@
+"""What commands say when they finish."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typer import Exit, echo
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from radlore.models.contract import Model
+
+_MOST_SHOWN = 10
+
+
+def finish_table(table: pd.DataFrame, path: Path) -> None:
+    """Say what has no result and where the table is, and exit with 1 if any row has none."""
+    failed = table.loc[table["status"] != "ok", "status"]
+    for status in failed[:_MOST_SHOWN]:
+        echo(status, err=True)
+    if len(failed) > _MOST_SHOWN:
+        echo(f"... and {len(failed) - _MOST_SHOWN} more; see the status column.", err=True)
+    warned = int((table["warnings"] != "").sum())
+    caveat = f", {warned} with warnings" if warned else ""
+    echo(f"{len(table) - len(failed)} of {len(table)} rows have a result{caveat}: {path}")
+    if len(failed):
+        raise Exit(1)
+
+
+def summarise_run(model: Model, run: Path) -> None:
+    assert model.validation is not None
+    metrics = model.validation.metrics
+    for key, name in (("harrell_c", "C-index"), ("harrell_c_within_centre", "C-index within centres")):
+        if key in metrics:
+            echo(f"Out-of-fold {name}: {metrics[key]}; volume alone {metrics['volume'][key]}")
+    if excluded := len(model.validation.excluded):
+        echo(f"{excluded} lesion(s) excluded: {run / 'excluded.csv'}")
+    echo(f"Report: {run / 'report.html'}")

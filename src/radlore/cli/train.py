@@ -1,0 +1,56 @@
+"""radlore train."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+import radlore as rl
+from radlore.cli import options
+from radlore.cli.printing import summarise_run
+
+app = Typer(help="Train a model, validate it by patient, and write its report.", no_args_is_help=True)
+
+
+@app.command()
+def outcome(
+    cohort: options.Cohort,
+    time: Annotated[str, Option(metavar="COL", help="The column of follow-up times.")],
+    event: Annotated[
+        str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")
+    ],
+    run: options.Run,
+    censored: Annotated[
+        str | None,
+        Option(metavar="A,B", help="The values of the event column that mean no event, if several."),
+    ] = None,
+    centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds and risk sets.")] = None,
+    time_unit: Annotated[str, Option(metavar="UNIT", help="days, weeks, months or years.")] = "days",
+    folds: options.Folds = 5,
+    epochs: options.Epochs = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Deep Profiler: time to an event, from CT and tumour contour.
+
+    Presets: default; paper (the published recipe); small (a reduced network, for a quick trial).
+
+    \b
+    Example:
+      radlore train outcome cohort.csv --time days --event status=dead -o lung
+    """
+    recipe = rl.DeepProfiler(
+        time,
+        event,
+        censored=censored,
+        centre=centre,
+        time_unit=time_unit,
+        folds=folds,
+        epochs=epochs,
+        settings=settings,
+    )
+    with rl.show_progress():
+        model = rl.train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=overwrite)
+    summarise_run(model, run)

@@ -1,0 +1,130 @@
+"""Where voxels lie in the patient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from radlore.core.errors import DataError
+
+Box: TypeAlias = tuple[slice, ...]
+
+# A point exactly between two voxels goes to the one on this side in the patient, so that the choice does not
+# depend on how a file is stored. It is far above the rounding of a header and far below a voxel.
+TIE_BREAK_MM = np.array([1.0e-3, 1.1e-3, 1.2e-3])
+
+
+def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
+    return tuple(slice(int(a), int(b)) for a, b in zip(np.asarray(start), np.asarray(stop), strict=True))
+
+
+def box_start(box: Box) -> NDArray:
+    return np.array([axis.start for axis in box])
+
+
+def box_shape(box: Box) -> tuple[int, ...]:
+    return tuple(axis.stop - axis.start for axis in box)
+
+
+def bounding_box(voxels: NDArray) -> Box | None:
+    """The smallest box that holds every non-zero voxel, or None when there is none."""
+    footprint = voxels.any(axis=2)
+    if not footprint.any():
+        return None
+    x, y = (np.flatnonzero(footprint.any(axis=other)) for other in (1, 0))
+    z = np.flatnonzero(voxels[x[0] : x[-1] + 1, y[0] : y[-1] + 1].any(axis=(0, 1)))
+    return box_between([x[0], y[0], z[0]], [x[-1] + 1, y[-1] + 1, z[-1] + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A lattice of voxel centres.
+
+    `affine` takes an array index (i, j, k, 1) to millimetres towards the patient's left, posterior and
+    superior (LPS). `frame` is the DICOM frame of reference, where one is known.
+    """
+
+    shape: tuple[int, ...]
+    affine: NDArray
+    frame: str | None = None
+
+    def __post_init__(self) -> None:
+        affine = np.array(self.affine, dtype=float)
+        if len(self.shape) != 3 or affine.shape != (4, 4):
+            raise DataError(f"A grid has three axes and a 4 x 4 affine, not {self.shape} and {affine.shape}.")
+        if not np.isfinite(affine).all() or np.linalg.det(affine[:3, :3]) == 0:
+            raise DataError(
+                "The voxel spacing is zero or not a number. Export the image again.", "bad geometry"
+            )
+        affine.flags.writeable = False
+        object.__setattr__(self, "affine", affine)
+        object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
+
+    @classmethod
+    def axial(
+        cls, shape: ArrayLike, spacing_mm: ArrayLike, origin_mm: ArrayLike = 0.0, frame: str | None = None
+    ) -> Grid:
+        """A grid along the patient's own axes, with its first voxel at `origin_mm`."""
+        affine = np.diag([*np.broadcast_to(np.asarray(spacing_mm, dtype=float), 3), 1.0])
+        affine[:3, 3] = origin_mm
+        return cls(tuple(np.asarray(shape)), affine, frame)
+
+    @property
+    def spacing_mm(self) -> NDArray:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    @property
+    def voxel_mm3(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3])))
+
+    @property
+    def box(self) -> Box:
+        return box_between((0, 0, 0), self.shape)
+
+    def to_mm(self, indices: ArrayLike) -> NDArray:
+        return np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def to_index(self, points_mm: ArrayLike) -> NDArray:
+        return (np.asarray(points_mm) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def contains(self, points_mm: NDArray) -> NDArray:
+        """Whether each point falls in a voxel."""
+        index = self.to_index(points_mm + TIE_BREAK_MM)
+        return ((index >= -0.5) & (index < np.array(self.shape) - 0.5)).all(axis=-1)
+
+    def crop(self, box: Box) -> Grid:
+        """Part of the same lattice. The box may reach past the edge."""
+        affine = self.affine.copy()
+        affine[:3, 3] = self.to_mm(box_start(box))
+        return replace(self, shape=box_shape(box), affine=affine)
+
+    def box_around(self, other: Grid, margin: ArrayLike = 0) -> Box:
+        """The voxels of this grid that span `other`, and `margin` more each way. Empty if the two miss."""
+        corners = np.array(list(product(*((-0.5, n - 0.5) for n in other.shape))))
+        index = self.to_index(other.to_mm(corners))
+        start = np.floor(index.min(axis=0)) - np.asarray(margin)
+        stop = np.ceil(index.max(axis=0)) + 1 + np.asarray(margin)
+        return box_between(np.clip(start, 0, self.shape), np.clip(stop, 0, self.shape))
+
+    def upright(self) -> Grid:
+        """The same voxel centres, with the axes ordered and signed as near to LPS as they can be."""
+        cosines = self.affine[:3, :3] / self.spacing_mm
+        order = list(max(permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum()))
+        shape, flipped = np.array(self.shape)[order], cosines[range(3), order] < 0
+        reindex = np.zeros((4, 4))
+        reindex[order, range(3)] = np.where(flipped, -1, 1)
+        reindex[[*order, 3], 3] = [*np.where(flipped, shape - 1, 0), 1]
+        return replace(self, shape=tuple(shape), affine=self.affine @ reindex)
+
+    def respaced(self, spacing_mm: ArrayLike) -> Grid:
+        """IBSI's interpolation grid: ceil(n x old / new) voxels about the same centre."""
+        step = np.asarray(spacing_mm, dtype=float) / self.spacing_mm
+        # Rounding first keeps a header's float32 spacing from adding a voxel.
+        shape = np.maximum(np.ceil(np.round(np.array(self.shape) / step, 3)), 1)
+        reindex = np.diag([*step, 1.0])
+        reindex[:3, 3] = (np.array(self.shape) - 1 - step * (shape - 1)) / 2
+        return replace(self, shape=tuple(shape), affine=self.affine @ reindex)

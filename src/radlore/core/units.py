@@ -1,0 +1,58 @@
+"""Checks that an image's values are in the units that its modality promises."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radlore.core.errors import DataError
+from radlore.core.volume import Mask, Volume
+
+_NEIGHBOURHOOD_MM = 15.0
+_LIGHTER_THAN_WATER_HU = (-1100, -20)  # air, lung and fat; scanners pad with lower values
+_HIGHEST_SUV = 500.0
+
+
+def require_hounsfield(ct: Volume, near: Mask) -> None:
+    """Refuse a CT that was windowed, normalised or left without its rescale intercept."""
+    if _shows_air_or_fat(_neighbourhood(ct, near)):
+        return
+    values = ct.array
+    if _shows_air_or_fat(values):
+        return
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    # A tight crop of soft tissue has neither. Unlike a window, it has no values piled up at its floor.
+    piled_at_zero = low == 0 and np.mean(values == 0) > 0.01
+    if low > _LIGHTER_THAN_WATER_HU[0] and 20 < high < 250 and not piled_at_zero:
+        return
+    raise DataError(
+        f"The CT is not in Hounsfield units: it runs from {low:.4g} to {high:.4g}, with no air or fat. "
+        "Export it without windowing or normalising. If it is not a CT, give it as 'pet' or 'image'.",
+        "CT not in HU",
+    )
+
+
+def require_suv(pet: Volume, near: Mask) -> None:
+    """Refuse a PET that is in Bq/mL or counts, or is not a PET."""
+    values = _neighbourhood(pet, near)
+    if values.size and (values.max() > _HIGHEST_SUV or values.min() < -20):
+        raise DataError(
+            f"The PET is not in SUV: it runs from {values.min():.4g} to {values.max():.4g} about the lesion. "
+            "Convert it to body-weight SUV.",
+            "PET not in SUV",
+        )
+
+
+def require_finite(values: NDArray) -> None:
+    if not np.isfinite(values).all():
+        raise DataError(
+            "The image has voxels that are not numbers at or near the lesion. Export it again.",
+            "image has missing values",
+        )
+
+
+def _neighbourhood(image: Volume, mask: Mask) -> NDArray:
+    return image.read(image.grid.box_around(mask.bounds, np.ceil(_NEIGHBOURHOOD_MM / image.grid.spacing_mm)))
+
+
+def _shows_air_or_fat(values: NDArray) -> bool:
+    low, high = _LIGHTER_THAN_WATER_HU
+    return bool(np.count_nonzero((values >= low) & (values <= high)) > 0.002 * values.size)

@@ -1,0 +1,108 @@
+"""Images and masks: voxels that know where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radlore.core.errors import DataError
+from radlore.core.grid import Box, Grid, bounding_box, box_between, box_shape, box_start
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """An image. `read` returns the voxels of a box inside the grid, and nothing is read before that."""
+
+    grid: Grid
+    read: Callable[[Box], NDArray]
+
+    @classmethod
+    def from_array(cls, voxels: NDArray, grid: Grid) -> Volume:
+        _require_shape(voxels, grid)
+        return cls(grid, voxels.__getitem__)
+
+    @property
+    def array(self) -> NDArray:
+        """Every voxel, indexed like the grid."""
+        return self.read(self.grid.box)
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """A region on `grid` that is never empty. `voxels` covers its bounding box alone."""
+
+    grid: Grid
+    box: Box
+    voxels: NDArray
+
+    @classmethod
+    def from_array(cls, voxels: NDArray, grid: Grid, box: Box | None = None) -> Mask:
+        """The non-zero voxels of an array that covers `box`, or else the whole grid."""
+        box = box or grid.box
+        _require_shape(voxels, grid.crop(box))
+        tight = bounding_box(voxels)
+        if tight is None:
+            raise DataError("The mask is empty. Export the contour again.", "empty mask")
+        start = box_start(box) + box_start(tight)
+        return cls(
+            grid, box_between(start, start + box_shape(tight)), np.ascontiguousarray(voxels[tight] != 0)
+        )
+
+    @property
+    def bounds(self) -> Grid:
+        """The grid of `voxels`."""
+        return self.grid.crop(self.box)
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.voxels))
+
+    @property
+    def volume_mm3(self) -> float:
+        return self.count * self.grid.voxel_mm3
+
+    @cached_property
+    def points_mm(self) -> NDArray:
+        """The centre of every voxel."""
+        return self.bounds.to_mm(np.argwhere(self.voxels))
+
+    @property
+    def centre_mm(self) -> NDArray:
+        return self.points_mm.mean(axis=0)
+
+    @property
+    def array(self) -> NDArray:
+        """The mask over its whole grid."""
+        return self.as_volume().array.astype(bool)
+
+    def share_inside(self, grid: Grid) -> float:
+        """The share of the region that lies in the field of view of `grid`."""
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(self.voxels.shape) - 1)
+        if grid.contains(self.bounds.to_mm(corners)).all():
+            return 1.0
+        return float(grid.contains(self.points_mm).mean())
+
+    def as_volume(self) -> Volume:
+        """The mask as an image of 0 and 1."""
+        return Volume(self.grid, self._read)
+
+    def _read(self, box: Box) -> NDArray:
+        wanted, mine = box_start(box), box_start(self.box)
+        start = np.maximum(wanted, mine)
+        stop = np.maximum(np.minimum(wanted + box_shape(box), mine + self.voxels.shape), start)
+        voxels = np.zeros(box_shape(box), np.uint8)
+        voxels[box_between(start - wanted, stop - wanted)] = self.voxels[
+            box_between(start - mine, stop - mine)
+        ]
+        return voxels
+
+
+def _require_shape(voxels: NDArray, grid: Grid) -> None:
+    if voxels.shape != grid.shape:
+        raise DataError(
+            f"The array has shape {voxels.shape} and its grid {grid.shape}. Index it as (x, y, z)."
+        )

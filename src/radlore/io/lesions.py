@@ -1,0 +1,131 @@
+"""Running work on every lesion of a cohort, so that one bad row costs only itself."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import pandas as pd
+
+from radlore.core.cohort import MODALITIES, Lesion, Modality
+from radlore.core.errors import DataError, DataWarning
+from radlore.core.volume import Mask, Volume
+from radlore.io.images import existing, read_image
+from radlore.io.masks import Structure, choose, list_structures
+from radlore.runtime.executor import run_each
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Scans:
+    """One lesion's images and mask, opened when asked for. A patient's lesions share the open files."""
+
+    lesion: Lesion
+    open_image: Callable[[Path], Volume] = field(repr=False)
+    open_structures: Callable[[Path], list[Structure]] = field(repr=False)
+
+    def image(self, modality: Modality) -> Volume:
+        if modality not in self.lesion.images:
+            raise DataError(
+                f"The {modality} cell is empty. Give the path of the scan.", f"no {modality} given"
+            )
+        return self.open_image(self.lesion.images[modality])
+
+    @cached_property
+    def mask(self) -> Mask:
+        """The region on the grid of the CT, or else of the row's other image."""
+        lesion = self.lesion
+        if lesion.mask is None:
+            raise DataError("The mask cell is empty. Give the path of the mask.", "no mask given")
+        like = self.image(next((m for m in MODALITIES if m in lesion.images), "ct"))
+        return choose(
+            self.open_structures(existing(lesion.mask)), lesion.mask, lesion.roi, like, lesion.component
+        )
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Value]):
+    """What came of one lesion: a value, or the error that explains its absence."""
+
+    lesion: Lesion
+    value: Value | None = None
+    error: DataError | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> str:
+        return "ok" if self.error is None else f"{self.lesion}: {self.error}"
+
+    def warned(self, *messages: str) -> "Outcome[Value]":
+        return replace(self, warnings=(*self.warnings, *messages))
+
+
+def map_lesions(
+    work: Callable[[Scans], Value],
+    lesions: Sequence[Lesion],
+    *,
+    jobs: int | None,
+    description: str,
+    refused: dict[int, DataError] | None = None,
+) -> list[Outcome[Value]]:
+    """An outcome per lesion, in order. `refused` gives the positions already known to be unusable."""
+    outcomes: dict[int, Outcome[Value]] = {
+        i: Outcome(lesions[i], error=e) for i, e in (refused or {}).items()
+    }
+    by_patient = defaultdict(list)
+    for i, lesion in enumerate(lesions):
+        if i not in outcomes:
+            by_patient[lesion.patient].append(i)
+    batches = [[lesions[i] for i in positions] for positions in by_patient.values()]
+    finished = run_each(partial(_work_on_patient, work), batches, jobs=jobs, description=description)
+    for positions, batch in zip(by_patient.values(), finished, strict=True):
+        outcomes.update(zip(positions, batch, strict=True))
+    return _with_repeats_noted([outcomes[i] for i in range(len(lesions))])
+
+
+def outcome_table(outcomes: Sequence[Outcome], values: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A row per outcome, indexed like the cohort's table. `values` is indexed by position, and may skip rows."""
+    table = pd.DataFrame(
+        [(o.lesion.patient, o.lesion.name, o.status, " ".join(o.warnings)) for o in outcomes],
+        columns=["patient", "lesion", "status", "warnings"],
+    )
+    return table.join(values if values is not None else []).set_axis([o.lesion.row - 1 for o in outcomes])
+
+
+def _work_on_patient(work: Callable[[Scans], Value], lesions: list[Lesion]) -> list[Outcome[Value]]:
+    open_image, open_structures = cache(read_image), cache(list_structures)
+    return [_attempt(work, Scans(lesion, open_image, open_structures)) for lesion in lesions]
+
+
+def _attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
+    value, error = None, None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        try:
+            if not scans.lesion.patient:
+                raise DataError(
+                    "The patient cell is empty. Name the patient in every row.", "no patient given"
+                )
+            value = work(scans)
+        except DataError as refusal:
+            # A new error, because the caught one's traceback keeps the patient's scans in memory.
+            error = DataError(str(refusal), refusal.reason)
+        except Exception as failure:
+            error = DataError(f"Failed with {type(failure).__name__}: {failure}", "unexpected failure")
+    notes = dict.fromkeys(str(item.message) for item in caught if item.category is DataWarning)
+    return Outcome(scans.lesion, value, error, tuple(notes))
+
+
+def _with_repeats_noted(outcomes: list[Outcome[Value]]) -> list[Outcome[Value]]:
+    keys = [
+        (o.lesion.patient, o.lesion.name, o.lesion.mask, o.lesion.roi, o.lesion.component) for o in outcomes
+    ]
+    counts = Counter(keys)
+    return [
+        outcome.warned(f"The table lists this lesion {counts[key]} times.") if counts[key] > 1 else outcome
+        for outcome, key in zip(outcomes, keys, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Recipes, the models that fitting them returns, and the model folder."""

@@ -1,0 +1,77 @@
+"""Deep Profiler's settings and presets."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat
+
+from radlore.core.settings import Settings
+from radlore.models.patching import PatchSettings
+from radlore.nets.settings import Augmentation, Training
+from radlore.radiomics.settings import DEEP_PROFILER, FeatureSettings
+
+
+class OutcomeSettings(Settings):
+    """All that defines a Deep Profiler, apart from its data and seed."""
+
+    channels: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field(min_length=8, max_length=8)
+    """Of the eight convolutions."""
+    zero_heads: bool
+    """Start both heads at zero, not at random. The convolutions always start Xavier normal, with gain sqrt 2."""
+    cox_weight: float = Field(gt=0)
+    """The weight of the Cox loss."""
+    cox_per_event: bool
+    """Divide the Cox loss by the number of events, so that its weight does not grow with the batch."""
+    feature_weights: tuple[NonNegativeFloat, ...] = Field(min_length=1, max_length=20)
+    """The weight of the feature loss. Given several, each fold tries all and keeps the best by its own
+    validation Cox loss."""
+    checkpoint: Literal["cox", "total"]
+    """Which checkpoint predicts: the best by validation Cox loss, or by total loss. Both are saved."""
+    patch: PatchSettings
+    """The box that the network sees, about the tumour's centre of mass."""
+    training: Training
+    """The optimiser (Adam) and its schedule."""
+    features: FeatureSettings
+    """The radiomic features that the decoder reconstructs."""
+
+
+_PAPER = OutcomeSettings(
+    channels=(16, 16, 32, 32, 64, 64, 128, 128),
+    zero_heads=False,
+    cox_weight=1,
+    cox_per_event=False,
+    feature_weights=(1,),
+    checkpoint="cox",
+    patch=PatchSettings(shape=(64, 64, 32), spacing_mm=(1.17, 1.17, 3)),
+    training=Training(
+        epochs=1000,
+        batch_size=0,
+        learning_rate=1e-5,
+        schedule="constant",
+        augmentation=Augmentation(max_shift=(32, 32, 16)),
+    ),
+    features=DEEP_PROFILER,
+)
+
+_DEFAULT = _PAPER.changed(
+    zero_heads=True,
+    cox_per_event=True,
+    feature_weights=(4,),
+    training={
+        "epochs": 24,
+        "batch_size": 16,
+        "learning_rate": 3e-3,
+        "schedule": "one-cycle",
+        "settle": 0.5,
+        "renormalise_on": 48,
+        "precision": "mixed",
+        "augmentation": {"max_shift": (6, 6, 2), "flip": ("x", "y", "z")},
+    },
+)
+
+_SMALL = _DEFAULT.changed(
+    channels=(8, 8, 16, 16, 32, 32, 64, 64),
+    patch={"shape": (32, 32, 16), "spacing_mm": (1.5, 1.5, 3)},
+    training={"epochs": 16, "augmentation": {"max_shift": (3, 3, 1)}},
+)
+
+PRESETS = {"default": _DEFAULT, "paper": _PAPER, "small": _SMALL}

@@ -1,0 +1,46 @@
+"""How a network is trained."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from radlore.core.settings import Settings
+
+Shift = Annotated[int, Field(ge=0, le=64)]
+
+
+class Augmentation(Settings):
+    """Random changes to each training patch."""
+
+    max_shift: tuple[Shift, Shift, Shift] = (0, 0, 0)
+    """In voxels along x, y and z. A shift never moves the lesion out of the patch."""
+    flip: tuple[Literal["x", "y", "z"], ...] = ()
+    """The axes that are each mirrored half of the time."""
+    max_rotation_degrees: float = Field(0.0, ge=0, le=45)
+    """A rotation of up to this angle either way, about one axis chosen at random."""
+
+
+class Training(Settings):
+    """The optimiser (Adam) and its schedule."""
+
+    epochs: int = Field(ge=1, le=100_000)
+    """Passes over the training lesions, in each fold."""
+    batch_size: int = Field(16, ge=0)
+    """Lesions per step, which for the Cox loss is the risk set. 0 takes all the training lesions at once."""
+    chunk_size: int = Field(16, ge=4)
+    """Lesions in memory at once, and so in one batch normalisation. A larger batch takes two passes."""
+    learning_rate: float = Field(gt=0, le=1)
+    """The constant rate, or the peak of the cycle."""
+    schedule: Literal["constant", "one-cycle"]
+    """constant, or one-cycle: up for the first 30% of the steps, then down to nearly nothing."""
+    weight_decay: float = Field(1e-4, ge=0)
+    """L2 penalty on every parameter."""
+    settle: float = Field(0.0, ge=0, le=1)
+    """The share of the epochs that must pass before a checkpoint is kept."""
+    renormalise_on: int = Field(0, ge=0)
+    """Before each validation, measure batch normalisation's statistics afresh on this many training lesions.
+    0 keeps its running averages, which lag behind the weights when an epoch has few steps."""
+    precision: Literal["mixed", "float32"] = "float32"
+    """mixed trains in bfloat16 where the processor has it. Losses and predictions are always float32."""
+    augmentation: Augmentation = Augmentation()
+    """Random changes to each training patch."""

@@ -1,0 +1,1 @@
+"""The radiomics engine: numba kernels count, and NumPy formulas follow IBSI."""

@@ -1,0 +1,1 @@
+"""How work runs: in parallel, with progress, and without half-written files."""

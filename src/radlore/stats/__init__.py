@@ -1,0 +1,1 @@
+"""Statistics that treat the patient as the unit."""

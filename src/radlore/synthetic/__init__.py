@@ -1,0 +1,1 @@
+"""Synthetic cohorts with a known signal, for the demo and for tests."""

@@ -1,0 +1,102 @@
+"""Saliency maps: which voxels a model's output is most sensitive to."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt, gaussian_filter
+
+from radlore.core.cohort import Lesion
+from radlore.core.grid import Grid
+from radlore.core.resample import resample
+from radlore.core.volume import Volume
+from radlore.io.lesions import Scans, map_lesions, outcome_table
+from radlore.io.nifti import write_nifti
+from radlore.io.results import write_table
+from radlore.io.tables import CohortSource, read_cohort
+from radlore.models.contract import Explainer, Model
+from radlore.models.loading import load_model
+from radlore.nets.devices import choose_device, computing
+from radlore.report.overlay import View, save_overlay
+from radlore.workflows.outputs import prepare_table
+
+AROUND_MM = 10.0
+
+
+def explain(
+    model: Model | str | Path,
+    cohort: CohortSource,
+    folder: str | Path,
+    *,
+    values: Mapping[str, str] | None = None,
+    device: str | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Write each lesion's saliency as NIfTI and as a picture, and saliency.csv with where it lies."""
+    folder, lesions = Path(folder), read_cohort(cohort).with_values(values or {})
+    model = load_model(model) if isinstance(model, str | Path) else model
+    explainer = model.explainer(lesions, choose_device(device))
+    prepare_table(folder / "saliency.csv", cohort)
+    with computing(jobs):
+        # The networks already use every core, so lesions take turns.
+        work = partial(_explain_lesion, explainer, folder)
+        outcomes = map_lesions(
+            work, lesions.lesions, jobs=1, description="Explaining", refused=explainer.refused
+        )
+    table = outcome_table(outcomes, pd.DataFrame([outcome.value or {} for outcome in outcomes]))
+    write_table(table, folder / "saliency.csv")
+    return table
+
+
+def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[str, object]:
+    saliency, stem = explainer.explain(scans), _file_stem(scans.lesion)
+    grid, files = saliency.grid, {}
+    for modality, gradient in saliency.gradients.items():
+        files[f"{modality}_map"] = f"{stem}_{modality}_saliency.nii.gz"
+        on_scan = _on_grid(Volume.from_array(gradient, grid), scans.image(modality).grid)
+        write_nifti(on_scan, folder / files[f"{modality}_map"])
+
+    ct = scans.image("ct")
+    view = View(
+        resample(ct, grid, "linear", fill=-1000),
+        resample(scans.mask.as_volume(), grid, "nearest"),
+        grid.spacing_mm,
+    )
+    maps = {
+        f"Saliency to {m.upper()}, relative": _for_display(g, grid) for m, g in saliency.gradients.items()
+    }
+    save_overlay(view, maps, str(scans.lesion), folder / f"{stem}.png")
+
+    magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)
+    distance_mm = distance_transform_edt(view.mask == 0, sampling=grid.spacing_mm)
+    zones = {"inside": distance_mm == 0, "around": (distance_mm > 0) & (distance_mm <= AROUND_MM)}
+    zones["beyond"] = distance_mm > AROUND_MM
+    zones["off_scan"] = ~ct.grid.contains(grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1)))
+    return {
+        **{f"share_{name}": magnitude[zone].sum() / magnitude.sum() for name, zone in zones.items()},
+        **{f"voxels_{name}": zones[name].mean() for name in ("inside", "around")},
+        **files,
+        "picture": f"{stem}.png",
+    }
+
+
+def _on_grid(patch: Volume, grid: Grid) -> Volume:
+    voxels, box = np.zeros(grid.shape, np.float32, order="F"), grid.box_around(patch.grid)
+    voxels[box] = resample(patch, grid.crop(box), "linear")
+    return Volume.from_array(voxels, grid)
+
+
+def _for_display(gradient: NDArray, grid: Grid) -> NDArray:
+    """The magnitude, smoothed over a voxel because a raw gradient is speckled, and scaled to its top."""
+    magnitude = gaussian_filter(np.abs(gradient), grid.spacing_mm.min() / grid.spacing_mm)
+    return magnitude / (np.percentile(magnitude, 99.9) or 1)
+
+
+def _file_stem(lesion: Lesion) -> str:
+    """The row number makes it unique; only harmless characters of the names follow."""
+    names = re.sub(r"[^A-Za-z0-9]+", "-", f"{lesion.patient} {lesion.name}").strip("-")[:60]
+    return f"{lesion.row:04}_{names}".rstrip("_")

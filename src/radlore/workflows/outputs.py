@@ -1,0 +1,24 @@
+"""Checking where results will go, before the work that they cost."""
+
+import tempfile
+from pathlib import Path
+
+from radlore.core.errors import DataError
+
+
+def prepare_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise DataError(f"Cannot write in the folder {folder}: {error.strerror}. Choose another.") from None
+
+
+def prepare_table(path: Path, *inputs: object) -> None:
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx") or path.is_dir():
+        raise DataError(f"The output {path} must be a file that ends in .csv, .tsv or .xlsx.")
+    if path.exists() and any(
+        isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs
+    ):
+        raise DataError(f"The output {path} would replace the input. Choose another name.")
+    prepare_folder(path.parent)

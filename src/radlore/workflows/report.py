@@ -1,0 +1,21 @@
+"""Handing a fitted model's results to the report."""
+
+from pathlib import Path
+
+from radlore.io.results import write_table
+from radlore.models.contract import Model
+from radlore.models.deep_profiler.model import DeepProfilerModel
+from radlore.report import outcome
+from radlore.report.page import render
+from radlore.runtime.atomic import write_text
+
+
+def write_report(model: Model, run: Path) -> None:
+    """Write report.html, and each figure as SVG with its numbers as CSV."""
+    assert isinstance(model, DeepProfilerModel) and model.validation is not None
+    template, charts = "outcome.html", outcome.charts(model.validation, model.description.time_unit)
+    pictures = {chart: chart.svg() for chart in charts}
+    for chart, svg in pictures.items():
+        write_text(run / "figures" / f"{chart.name}.svg", svg)
+        write_table(chart.numbers, run / "figures" / f"{chart.name}.csv")
+    write_text(run / "report.html", render(template, pictures, model.validation, model=model.description))

@@ -1,0 +1,47 @@
+"""Training a model and writing its run folder."""
+
+from pathlib import Path
+
+from radlore.core.errors import DataError
+from radlore.io.results import write_json, write_table
+from radlore.io.tables import CohortSource
+from radlore.models import store
+from radlore.models.contract import Model, Recipe
+from radlore.workflows.outputs import prepare_folder, prepare_table
+from radlore.workflows.report import write_report
+
+_TABLES = ("predictions", "splits", "excluded")
+
+
+def train(
+    recipe: Recipe,
+    cohort: CohortSource,
+    run: str | Path,
+    *,
+    seed: int = 0,
+    device: str | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+) -> Model:
+    """Fit the recipe, and write the model, its out-of-fold tables, metrics and report to the folder `run`."""
+    run = Path(run)
+    _claim(run, cohort, overwrite)
+    model = recipe.fit(cohort, seed, device=device, jobs=jobs)
+    assert model.validation is not None
+    # The model goes first: it is the part that took the time.
+    model.save(run / "model", overwrite=overwrite)
+    for name in _TABLES:
+        write_table(getattr(model.validation, name), run / f"{name}.csv")
+    write_json(model.validation.metrics, run / "metrics.json")
+    write_report(model, run)
+    return model
+
+
+def _claim(run: Path, cohort: CohortSource, overwrite: bool) -> None:
+    prepare_folder(run)
+    for name in ("model", "report.html", "metrics.json", "figures", *(f"{name}.csv" for name in _TABLES)):
+        if (run / name).exists() and not overwrite:
+            raise DataError(f"{run} already holds {name}. Choose another folder, or pass --overwrite.")
+    for name in _TABLES:
+        prepare_table(run / f"{name}.csv", cohort)
+    store.require_room(run / "model", overwrite)
