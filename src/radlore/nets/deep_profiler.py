@@ -10,11 +10,18 @@ from torch import Tensor, nn
 
 from radlore.nets.cox import cox_loss
 
+# Outcomes are far noisier than features, so the score's head learns more slowly: much like a ridge penalty.
+_SLOW_SCORE = 0.15
+
 
 class DeepProfilerNet(nn.Module):
-    """From a CT patch and its mask to a row of outputs: the score, then the radiomic features."""
+    """From a CT patch and its mask to a row of outputs: the score, then the radiomic features.
 
-    def __init__(self, channels: Sequence[int], features: int, *, zero_heads: bool = False) -> None:
+    With `conditioned`, the heads start at zero and read a standardised fingerprint. That adds no parameter,
+    and after training each head is still linear in the fingerprint, but it learns in hundreds of steps.
+    """
+
+    def __init__(self, channels: Sequence[int], features: int, *, conditioned: bool = False) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for number, (before, after) in enumerate(zip((2, *channels), channels, strict=False), start=1):
@@ -27,11 +34,13 @@ class DeepProfilerNet(nn.Module):
             if number in (2, 4, 6):
                 layers.append(nn.MaxPool3d(2))
         self.encoder = nn.Sequential(*layers)
+        self.standardise = nn.BatchNorm1d(channels[-1], affine=False) if conditioned else nn.Identity()
+        self.score_gain = _SLOW_SCORE if conditioned else 1.0
         self.score = nn.Linear(channels[-1], 1)
         self.decoder = nn.Linear(channels[-1], features)
         for layer in self.modules():
             if isinstance(layer, nn.Conv3d | nn.Linear):
-                silent = zero_heads and isinstance(layer, nn.Linear)
+                silent = conditioned and isinstance(layer, nn.Linear)
                 nn.init.xavier_normal_(layer.weight, gain=0 if silent else math.sqrt(2))
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
@@ -39,8 +48,8 @@ class DeepProfilerNet(nn.Module):
     def forward(self, patches: Tensor) -> Tensor:
         maps = self.encoder(patches)
         with torch.autocast(maps.device.type, enabled=False):
-            fingerprint = maps.to(self.score.weight.dtype).mean(dim=(2, 3, 4))
-            return torch.cat([self.score(fingerprint), self.decoder(fingerprint)], dim=1)
+            fingerprint = self.standardise(maps.to(self.score.weight.dtype).mean(dim=(2, 3, 4)))
+            return torch.cat([self.score_gain * self.score(fingerprint), self.decoder(fingerprint)], dim=1)
 
 
 @dataclass(frozen=True, eq=False)

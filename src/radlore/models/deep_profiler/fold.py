@@ -59,7 +59,7 @@ def fit_fold(
         per_event=settings.cox_per_event,
     )
     patches = patch_set(data.patches, settings.patch)
-    build = partial(DeepProfilerNet, settings.channels, targets.shape[1], zero_heads=settings.zero_heads)
+    build = partial(DeepProfilerNet, settings.channels, targets.shape[1], conditioned=settings.conditioned_heads)
     attempt = partial(
         train, build, patches, split=split, how=settings.training, device=device, advance=advance
     )

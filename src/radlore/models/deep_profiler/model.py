@@ -114,9 +114,8 @@ class DeepProfilerModel:
         self, fold: int, checkpoint: Literal["cox", "total"] = "cox", device: str = "cpu"
     ) -> nn.Module:
         """The PyTorch network of a fold (from 1), at its best validation Cox loss or total loss."""
-        build = partial(
-            DeepProfilerNet, self.description.settings.channels, len(self.description.feature_names)
-        )
+        settings, features = self.description.settings, len(self.description.feature_names)
+        build = partial(DeepProfilerNet, settings.channels, features, conditioned=settings.conditioned_heads)
         return inference.restored(
             build, store.under(f"fold{fold}/{checkpoint}", self.arrays), torch.device(device)
         )

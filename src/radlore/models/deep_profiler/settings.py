@@ -15,8 +15,9 @@ class OutcomeSettings(Settings):
 
     channels: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field(min_length=8, max_length=8)
     """Of the eight convolutions."""
-    zero_heads: bool
-    """Start both heads at zero, not at random. The convolutions always start Xavier normal, with gain sqrt 2."""
+    conditioned_heads: bool
+    """Start the heads at zero, standardise their input, and slow the score's. Otherwise they start like the
+    convolutions: Xavier normal, with gain sqrt 2."""
     cox_weight: float = Field(gt=0)
     """The weight of the Cox loss."""
     cox_per_event: bool
@@ -36,7 +37,7 @@ class OutcomeSettings(Settings):
 
 _PAPER = OutcomeSettings(
     channels=(16, 16, 32, 32, 64, 64, 128, 128),
-    zero_heads=False,
+    conditioned_heads=False,
     cox_weight=1,
     cox_per_event=False,
     feature_weights=(1,),
@@ -53,7 +54,7 @@ _PAPER = OutcomeSettings(
 )
 
 _DEFAULT = _PAPER.changed(
-    zero_heads=True,
+    conditioned_heads=True,
     cox_per_event=True,
     feature_weights=(4,),
     training={
