@@ -22,7 +22,11 @@ if TYPE_CHECKING:
     from radlore.models.deep_profiler.model import DeepProfilerModel as DeepProfilerModel
     from radlore.models.deep_profiler.recipe import DeepProfiler as DeepProfiler
     from radlore.models.loading import load_model as load_model
+    from radlore.models.nodes.model import NodeModel as NodeModel
+    from radlore.models.nodes.recipe import NodeClassifier as NodeClassifier
     from radlore.runtime.progress import show_progress as show_progress
+    from radlore.search.estimator import ImmuneSVM as ImmuneSVM
+    from radlore.stats.evidence import evidential_reasoning as evidential_reasoning
     from radlore.workflows.demo import demo as demo
     from radlore.workflows.explain import explain as explain
     from radlore.workflows.features import cohort_features as cohort_features
@@ -39,10 +43,14 @@ _HOMES = {
     "DeepProfilerModel": "models.deep_profiler.model",
     "Estimate": "core.estimate",
     "Grid": "core.grid",
+    "ImmuneSVM": "search.estimator",
     "Mask": "core.volume",
+    "NodeClassifier": "models.nodes.recipe",
+    "NodeModel": "models.nodes.model",
     "Volume": "core.volume",
     "cohort_features": "workflows.features",
     "demo": "workflows.demo",
+    "evidential_reasoning": "stats.evidence",
     "explain": "workflows.explain",
     "features": "workflows.features",
     "load_model": "models.loading",

@@ -56,9 +56,7 @@ def demo(
 @app.command()
 def features(
     cohort: options.Cohort,
-    output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")
-    ],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")],
     settings: options.Settings = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -100,7 +98,7 @@ def explain(
 
 @app.command()
 def settings(
-    kind: Annotated[str, Argument(metavar="outcome|features", help="What the settings are for.")],
+    kind: Annotated[str, Argument(metavar="outcome|nodes|features", help="What the settings are for.")],
     name: Annotated[str | None, Argument(metavar="[NAME]", help="A preset; without it, the default.")] = None,
 ) -> None:
     """Print a preset as commented TOML, to edit and pass to --settings."""
@@ -116,8 +114,5 @@ def main() -> None:
         echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:
-        echo(
-            f"Error: {error}. Check that it is not open elsewhere, its permissions and the free space.",
-            err=True,
-        )
+        echo(f"Error: {error}. Check that it is not open elsewhere, its permissions and the free space.", err=True)
         sys.exit(2)

@@ -8,32 +8,19 @@ from typer import Argument, BadParameter, Option
 Cohort = Annotated[Path, Argument(metavar="COHORT", help="The table of lesions: CSV, TSV or XLSX.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run's folder, or its model folder.")]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")]
-Run = Annotated[
-    Path, Option("-o", "--output", metavar="RUN", help="The folder for the model and its report.")
-]
+Run = Annotated[Path, Option("-o", "--output", metavar="RUN", help="The folder for the model and its report.")]
 Settings = Annotated[
-    str | None,
-    Option("--settings", metavar="NAME|FILE", help="A preset or a TOML file; see 'radlore settings'."),
+    str | None, Option("--settings", metavar="NAME|FILE", help="A preset or a TOML file; see 'radlore settings'.")
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result on one CPU.")]
-Device = Annotated[
-    str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.  [default: CUDA when present]")
-]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.  [default: CUDA when present]")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
-Folds = Annotated[
-    int, Option(min=1, metavar="N", help="Folds by patient. 1 holds out a fifth, for scoring only.")
-]
-Epochs = Annotated[
-    int | None, Option(min=1, metavar="N", help="Replaces the number of epochs in the settings.")
-]
+Folds = Annotated[int, Option(min=1, metavar="N", help="Folds by patient. 1 holds out a fifth, for scoring only.")]
+Epochs = Annotated[int | None, Option(min=1, metavar="N", help="Replaces the number of epochs in the settings.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier run in the folder.")]
 Values = Annotated[
     list[str] | None,
-    Option(
-        "--value",
-        metavar="COL=VALUE",
-        help="Fills a column that the table lacks or leaves empty. Repeatable.",
-    ),
+    Option("--value", metavar="COL=VALUE", help="Fills a column that the table lacks or leaves empty. Repeatable."),
 ]
 
 

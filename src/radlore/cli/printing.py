@@ -35,6 +35,13 @@ def summarise_run(model: Model, run: Path) -> None:
     for key, name in (("harrell_c", "C-index"), ("harrell_c_within_centre", "C-index within centres")):
         if key in metrics:
             echo(f"Out-of-fold {name}: {metrics[key]}; volume alone {metrics['volume'][key]}")
+    if "auc" in metrics:
+        parts = ", ".join(
+            f"{part} {metrics['all_nodes'][part]['auc'].value:.3f}" for part in ("radiomics", "cnn", "size")
+        )
+        echo(f"Out-of-fold AUC: {metrics['auc']}; alone: {parts}")
+        if (padding := metrics["padding"])["informative"]:
+            echo(f"Caution: the scans' extent alone has an AUC of {padding['auc_of_extent']}; the CNN can read it.")
     if excluded := len(model.validation.excluded):
         echo(f"{excluded} lesion(s) excluded: {run / 'excluded.csv'}")
     echo(f"Report: {run / 'report.html'}")

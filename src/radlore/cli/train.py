@@ -1,5 +1,6 @@
 """radlore train."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -15,13 +16,10 @@ app = Typer(help="Train a model, validate it by patient, and write its report.",
 def outcome(
     cohort: options.Cohort,
     time: Annotated[str, Option(metavar="COL", help="The column of follow-up times.")],
-    event: Annotated[
-        str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")
-    ],
+    event: Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")],
     run: options.Run,
     censored: Annotated[
-        str | None,
-        Option(metavar="A,B", help="The values of the event column that mean no event, if several."),
+        str | None, Option(metavar="A,B", help="The values of the event column that mean no event, if several.")
     ] = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds and risk sets.")] = None,
     time_unit: Annotated[str, Option(metavar="UNIT", help="days, weeks, months or years.")] = "days",
@@ -47,6 +45,51 @@ def outcome(
         censored=censored,
         centre=centre,
         time_unit=time_unit,
+        folds=folds,
+        epochs=epochs,
+        settings=settings,
+    )
+    with rl.show_progress():
+        model = rl.train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=overwrite)
+    summarise_run(model, run)
+
+
+@app.command()
+def nodes(
+    cohort: options.Cohort,
+    label: Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its malignant value.")],
+    run: options.Run,
+    benign: Annotated[
+        str | None, Option(metavar="A,B", help="The values of the label column that mean benign, if several.")
+    ] = None,
+    site: Annotated[str | None, Option(metavar="COL", help="Disease sites; each gets a CT-only model.")] = None,
+    site_group: Annotated[list[str] | None, Option(metavar="A+B", help="Sites that share one. Repeatable.")] = None,
+    centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds.")] = None,
+    start_from: Annotated[Path | None, Option("--from", metavar="MODEL", help="A classifier to fine-tune.")] = None,
+    folds: options.Folds = 5,
+    epochs: options.Epochs = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """The lymph-node classifier: malignancy, from CT or PET-CT.
+
+    Rows with an empty label are scored and never trained on. Presets: default; paper (the trial's network, which
+    needs a GPU); small (a reduced network and search, for a quick trial).
+
+    \b
+    Example:
+      radlore train nodes cohort.csv --label malignant --site site --site-group larynx+hypopharynx -o nodes
+    """
+    recipe = rl.NodeClassifier(
+        label,
+        benign=benign,
+        site=site,
+        site_groups=tuple(site_group or ()),
+        centre=centre,
+        start_from=start_from,
         folds=folds,
         epochs=epochs,
         settings=settings,

@@ -49,9 +49,7 @@ def numbers(cells: Sequence[Cell], column: str) -> NDArray:
         return np.where(only_comma, comma, point)
     if only_point.any() != only_comma.any():
         return point if only_point.any() else comma
-    if all(
-        "." in to_text(cell) for cell, value in zip(cells, point, strict=True) if np.isfinite(value) and value
-    ):
+    if all("." in to_text(cell) for cell, value in zip(cells, point, strict=True) if np.isfinite(value) and value):
         return point
     row = int(np.argmax(differ))
     raise DataError(

@@ -42,9 +42,7 @@ class Coding:
             )
         yes = _values(named, counts) if named else frozenset("1")
         if named and not yes <= set(counts):
-            raise DataError(
-                f"Column {column!r} never holds {min(yes - set(counts))!r}, only {found}. Check it."
-            )
+            raise DataError(f"Column {column!r} never holds {min(yes - set(counts))!r}, only {found}. Check it.")
         others = [value for value, _ in counts.most_common() if value not in yes]
         if no is not None:
             negative = _values(no, counts)

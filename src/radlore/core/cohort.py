@@ -57,9 +57,7 @@ class Cohort:
         cohort = cls(table, Path(root).absolute())
         cohort.require("patient", "mask")
         if not cohort.modalities:
-            raise DataError(
-                f"The cohort has no column 'ct', 'pet' or 'image', only {listed(table)}. Add one."
-            )
+            raise DataError(f"The cohort has no column 'ct', 'pet' or 'image', only {listed(table)}. Add one.")
         return cohort
 
     def __len__(self) -> int:

@@ -19,3 +19,11 @@ class Estimate:
         if math.isnan(self.low):
             return f"{self.value:{spec}} (no interval)"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+
+@dataclass(frozen=True)
+class Share(Estimate):
+    """A proportion, with the counts that it comes from."""
+
+    right: int
+    of: int

@@ -57,9 +57,7 @@ class Grid:
         if len(self.shape) != 3 or affine.shape != (4, 4):
             raise DataError(f"A grid has three axes and a 4 x 4 affine, not {self.shape} and {affine.shape}.")
         if not np.isfinite(affine).all() or np.linalg.det(affine[:3, :3]) == 0:
-            raise DataError(
-                "The voxel spacing is zero or not a number. Export the image again.", "bad geometry"
-            )
+            raise DataError("The voxel spacing is zero or not a number. Export the image again.", "bad geometry")
         affine.flags.writeable = False
         object.__setattr__(self, "affine", affine)
         object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))

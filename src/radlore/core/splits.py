@@ -38,9 +38,7 @@ def deal(groups: NDArray, strata: list[NDArray], parts: int, rng: np.random.Gene
     return part[group]
 
 
-def nested_splits(
-    groups: NDArray, strata: list[NDArray], folds: int, rng: np.random.Generator
-) -> list[Split]:
+def nested_splits(groups: NDArray, strata: list[NDArray], folds: int, rng: np.random.Generator) -> list[Split]:
     """Outer folds, each with a fifth of its other groups for validation. A single fold tests on a fifth."""
     outer = deal(groups, strata, folds if folds > 1 else _HOLD_OUT_PARTS, rng)
     splits = []

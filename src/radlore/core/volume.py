@@ -48,9 +48,7 @@ class Mask:
         if tight is None:
             raise DataError("The mask is empty. Export the contour again.", "empty mask")
         start = box_start(box) + box_start(tight)
-        return cls(
-            grid, box_between(start, start + box_shape(tight)), np.ascontiguousarray(voxels[tight] != 0)
-        )
+        return cls(grid, box_between(start, start + box_shape(tight)), np.ascontiguousarray(voxels[tight] != 0))
 
     @property
     def bounds(self) -> Grid:
@@ -95,14 +93,10 @@ class Mask:
         start = np.maximum(wanted, mine)
         stop = np.maximum(np.minimum(wanted + box_shape(box), mine + self.voxels.shape), start)
         voxels = np.zeros(box_shape(box), np.uint8)
-        voxels[box_between(start - wanted, stop - wanted)] = self.voxels[
-            box_between(start - mine, stop - mine)
-        ]
+        voxels[box_between(start - wanted, stop - wanted)] = self.voxels[box_between(start - mine, stop - mine)]
         return voxels
 
 
 def _require_shape(voxels: NDArray, grid: Grid) -> None:
     if voxels.shape != grid.shape:
-        raise DataError(
-            f"The array has shape {voxels.shape} and its grid {grid.shape}. Index it as (x, y, z)."
-        )
+        raise DataError(f"The array has shape {voxels.shape} and its grid {grid.shape}. Index it as (x, y, z).")

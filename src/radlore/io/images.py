@@ -27,7 +27,6 @@ def read_image(path: str | Path) -> Volume:
 def existing(path: str | Path) -> Path:
     if not Path(path).exists():
         raise DataError(
-            f"{path} does not exist. Correct the path; in a cohort it is relative to the table.",
-            "missing file",
+            f"{path} does not exist. Correct the path; in a cohort it is relative to the table.", "missing file"
         )
     return Path(path)

@@ -35,9 +35,7 @@ class ItkFile:
             reader.ReadImageInformation()
         self.layers: int = reader.GetNumberOfComponents()
         if reader.GetDimension() != 3:
-            raise DataError(
-                f"{path} has {reader.GetDimension()} axes. Save a single 3D image.", "not a 3D image"
-            )
+            raise DataError(f"{path} has {reader.GetDimension()} axes. Save a single 3D image.", "not a 3D image")
         require_size((*reader.GetSize(), self.layers), path)
         affine = np.eye(4)
         affine[:3, :3] = np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()

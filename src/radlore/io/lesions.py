@@ -30,9 +30,7 @@ class Scans:
 
     def image(self, modality: Modality) -> Volume:
         if modality not in self.lesion.images:
-            raise DataError(
-                f"The {modality} cell is empty. Give the path of the scan.", f"no {modality} given"
-            )
+            raise DataError(f"The {modality} cell is empty. Give the path of the scan.", f"no {modality} given")
         return self.open_image(self.lesion.images[modality])
 
     @cached_property
@@ -42,9 +40,7 @@ class Scans:
         if lesion.mask is None:
             raise DataError("The mask cell is empty. Give the path of the mask.", "no mask given")
         like = self.image(next((m for m in MODALITIES if m in lesion.images), "ct"))
-        return choose(
-            self.open_structures(existing(lesion.mask)), lesion.mask, lesion.roi, like, lesion.component
-        )
+        return choose(self.open_structures(existing(lesion.mask)), lesion.mask, lesion.roi, like, lesion.component)
 
 
 @dataclass(frozen=True)
@@ -73,9 +69,7 @@ def map_lesions(
     refused: dict[int, DataError] | None = None,
 ) -> list[Outcome[Value]]:
     """An outcome per lesion, in order. `refused` gives the positions already known to be unusable."""
-    outcomes: dict[int, Outcome[Value]] = {
-        i: Outcome(lesions[i], error=e) for i, e in (refused or {}).items()
-    }
+    outcomes: dict[int, Outcome[Value]] = {i: Outcome(lesions[i], error=e) for i, e in (refused or {}).items()}
     by_patient = defaultdict(list)
     for i, lesion in enumerate(lesions):
         if i not in outcomes:
@@ -107,9 +101,7 @@ def _attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
         warnings.simplefilter("always", DataWarning)
         try:
             if not scans.lesion.patient:
-                raise DataError(
-                    "The patient cell is empty. Name the patient in every row.", "no patient given"
-                )
+                raise DataError("The patient cell is empty. Name the patient in every row.", "no patient given")
             value = work(scans)
         except DataError as refusal:
             # A new error, because the caught one's traceback keeps the patient's scans in memory.
@@ -121,9 +113,7 @@ def _attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
 
 
 def _with_repeats_noted(outcomes: list[Outcome[Value]]) -> list[Outcome[Value]]:
-    keys = [
-        (o.lesion.patient, o.lesion.name, o.lesion.mask, o.lesion.roi, o.lesion.component) for o in outcomes
-    ]
+    keys = [(o.lesion.patient, o.lesion.name, o.lesion.mask, o.lesion.roi, o.lesion.component) for o in outcomes]
     counts = Counter(keys)
     return [
         outcome.warned(f"The table lists this lesion {counts[key]} times.") if counts[key] > 1 else outcome

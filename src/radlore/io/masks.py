@@ -107,9 +107,7 @@ def _foreground(image: Volume, path: Path) -> tuple[Box, NDArray]:
     labels = image.array
     box = bounding_box(labels)
     if box is None:
-        raise DataError(
-            f"The mask {path} is empty. Export the contour again, or remove the row.", "empty mask"
-        )
+        raise DataError(f"The mask {path} is empty. Export the contour again, or remove the row.", "empty mask")
     return box, labels[box].copy()
 
 

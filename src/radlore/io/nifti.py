@@ -26,8 +26,7 @@ def open_nifti(path: Path) -> Volume:
     shape = (*image.shape, 1, 1)[:3]
     if np.prod(image.shape[3:]) != 1 or image.get_data_dtype().kind not in "iuf":
         raise DataError(
-            f"{path} holds several values a voxel (shape {image.shape}). Save a single 3D image.",
-            "not a 3D image",
+            f"{path} holds several values a voxel (shape {image.shape}). Save a single 3D image.", "not a 3D image"
         )
     require_size(shape, path)
 

@@ -23,9 +23,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         guarded = table.rename(columns=_guarded)
         for name in guarded.select_dtypes(exclude="number"):
             guarded[name] = guarded[name].map(_guarded)
-        guarded.to_csv(
-            draft, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
-        )
+        guarded.to_csv(draft, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
 
 
 def write_json(value: Any, path: Path) -> None:
@@ -39,9 +37,7 @@ def _guarded(cell: object) -> object:
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     with pd.ExcelWriter(path, engine="openpyxl") as writer:
-        table.replace(r"[\x00-\x08\x0b-\x1f]", " ", regex=True).to_excel(
-            writer, index=False, freeze_panes=(1, 0)
-        )
+        table.replace(r"[\x00-\x08\x0b-\x1f]", " ", regex=True).to_excel(writer, index=False, freeze_panes=(1, 0))
         for row in writer.book.active.iter_rows():
             for cell in row:
                 if isinstance(cell.value, str):

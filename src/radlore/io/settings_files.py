@@ -23,16 +23,12 @@ def resolve(given: Kind | str | Path | None, presets: Mapping[str, Kind]) -> Kin
     if isinstance(given, str) and given.lower() in presets:
         return presets[given.lower()]
     if not isinstance(given, str | Path) or not Path(given).is_file():
-        raise DataError(
-            f"The settings {str(given)!r:.200} are neither a file nor a preset: {listed(presets)}."
-        )
+        raise DataError(f"The settings {str(given)!r:.200} are neither a file nor a preset: {listed(presets)}.")
     try:
         changes = tomllib.loads("\n".join(read_text(Path(given)).splitlines()))
         return default.changed(**changes)
     except (tomllib.TOMLDecodeError, DataError) as error:
-        raise DataError(
-            f"In {given}: {error} 'radlore settings' prints a valid file to start from."
-        ) from None
+        raise DataError(f"In {given}: {error} 'radlore settings' prints a valid file to start from.") from None
 
 
 def to_toml(settings: Settings, section: str = "") -> str:

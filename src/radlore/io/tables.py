@@ -46,9 +46,7 @@ def read_table(path: Path, expected: Sequence[str]) -> pd.DataFrame:
     rows = (_sheet_rows if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows)(path, wanted)
     (found, _), at = _best_header(rows, wanted)
     if not found:
-        seen = (
-            f"it has {listed(filter(None, map(to_text, rows[at])))}" if any(map(any, rows)) else "it is empty"
-        )
+        seen = f"it has {listed(filter(None, map(to_text, rows[at])))}" if any(map(any, rows)) else "it is empty"
         raise DataError(f"{path} has no header row with a column {expected[0]!r}: {seen}. Add that column.")
     return _under_header(rows, at, path)
 
@@ -78,9 +76,7 @@ def _under_header(rows: list[list[Cell]], at: int, path: Path) -> pd.DataFrame:
 
 def read_text(path: Path) -> str:
     """A text file in an encoding that Excel or Notepad saves."""
-    match = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
+    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if match is None:
         raise DataError(f"{path} is not text. Save it as UTF-8.")
     return str(match)
@@ -95,8 +91,7 @@ def _text_rows(path: Path, wanted: set[str]) -> list[list[Cell]]:
     try:
         delimiter = max(",;\t|", key=lambda d: _best_header(parsed(lines, d, False), wanted)[0])
         return [
-            [_GUARDED_FORMULA.sub("", str(to_cell(cell))) for cell in row]
-            for row in parsed(lines, delimiter, True)
+            [_GUARDED_FORMULA.sub("", str(to_cell(cell))) for cell in row] for row in parsed(lines, delimiter, True)
         ]
     except csv.Error as error:
         raise DataError(f"{path} has a quotation mark out of place ({error}). Close or remove it.") from None
@@ -110,9 +105,7 @@ def _sheet_rows(path: Path, wanted: set[str]) -> list[list[Cell]]:
     found = {title: _best_header(rows, wanted)[0][0] for title, rows in sheets.items()}
     best = [title for title in sheets if found[title] == max(found.values())]
     if len(best) > 1 and found[best[0]]:
-        raise DataError(
-            f"{path} has several sheets that could be the table: {listed(best)}. Keep or show one."
-        )
+        raise DataError(f"{path} has several sheets that could be the table: {listed(best)}. Keep or show one.")
     return sheets[best[0]] if best else []
 
 

@@ -39,9 +39,7 @@ class Model(Protocol):
     def validation(self) -> Validation | None:
         """The out-of-fold record; None for a model that was loaded, since it names patients."""
 
-    def predict(
-        self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None
-    ) -> pd.DataFrame:
+    def predict(self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None) -> pd.DataFrame:
         """A row for every row of the cohort, with `patient`, `lesion`, `status` and `warnings`."""
 
     def explainer(self, cohort: Cohort, device: torch.device) -> Explainer: ...
@@ -50,9 +48,7 @@ class Model(Protocol):
 
 
 class Recipe(Protocol):
-    def fit(
-        self, cohort: CohortSource, seed: int = 0, *, device: str | None = None, jobs: int | None = None
-    ) -> Model:
+    def fit(self, cohort: CohortSource, seed: int = 0, *, device: str | None = None, jobs: int | None = None) -> Model:
         """A new model, validated out of fold."""
 
 

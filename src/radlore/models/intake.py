@@ -38,9 +38,7 @@ def read_groups(cohort: Cohort, column: str | None) -> tuple[NDArray, dict[int, 
 def refuse_if_many_unusable(lesions: Sequence[Lesion], errors: Mapping[int, DataError], out_of: int) -> None:
     if len(errors) * 10 <= out_of:
         return
-    reasons = listed(
-        f"{reason} ({n})" for reason, n in Counter(e.reason for e in errors.values()).most_common()
-    )
+    reasons = listed(f"{reason} ({n})" for reason, n in Counter(e.reason for e in errors.values()).most_common())
     first_of_kind = sorted({error.reason: i for i, error in sorted(errors.items(), reverse=True)}.values())
     shown = dict.fromkeys([*first_of_kind, *sorted(errors)][: len(first_of_kind) + 8])
     raise DataError(
@@ -60,7 +58,13 @@ def require_cases(groups: NDArray, cases: NDArray, folds: int, what: str) -> Non
         )
 
 
-def independent_groups(patients: NDArray, fingerprints: Sequence[str]) -> NDArray:
+def arrange(patients: NDArray, patches: Mapping[int, Patch]) -> tuple[NDArray, NDArray]:
+    """The positions of the usable rows, in an order that sorting the table does not change, and their groups."""
+    positions = np.array(sorted(patches, key=lambda i: (patients[i], patches[i].fingerprint)), dtype=int)
+    return positions, _independent_groups(patients[positions], [patches[i].fingerprint for i in positions])
+
+
+def _independent_groups(patients: NDArray, fingerprints: Sequence[str]) -> NDArray:
     """A number per row that joins a patient's lesions, and patients who share a scan under two names."""
     names, patient = np.unique(patients, return_inverse=True)
     scan = np.unique(fingerprints, return_inverse=True)[1] + len(names)
@@ -68,9 +72,7 @@ def independent_groups(patients: NDArray, fingerprints: Sequence[str]) -> NDArra
     links = coo_array((np.ones(len(patient)), (patient, scan)), shape=(size, size))
     group = connected_components(links, directed=False)[1][: len(names)]
     if len(shared := names[np.bincount(group)[group] > 1]):
-        log.warning(
-            "Patients %s share identical lesions with another; each set stays in one fold.", listed(shared)
-        )
+        log.warning("Patients %s share identical lesions with another; each set stays in one fold.", listed(shared))
     return group[patient]
 
 
@@ -97,9 +99,9 @@ def split_table(patients: NDArray, splits: Sequence[Split]) -> pd.DataFrame:
     )
 
 
-def mark_unscored(table: pd.DataFrame) -> pd.DataFrame:
+def mark_unscored(table: pd.DataFrame, result: str) -> pd.DataFrame:
     """With a single fold, most patients are never held out, and a score for them would flatter the model."""
-    unscored = (table["status"] == "ok") & table["fold"].isna()
+    unscored = (table["status"] == "ok") & table[result].isna()
     return table.assign(
         status=table["status"].mask(unscored, "not scored: used for training, and held out in no fold"),
         fold=table["fold"].astype("Int64"),

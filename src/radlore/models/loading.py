@@ -1,5 +1,6 @@
 """Opening a saved model of any kind."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,8 +10,12 @@ from radlore.core.settings import describe
 from radlore.models import store
 from radlore.models.contract import Model
 from radlore.models.deep_profiler.model import DeepProfilerModel
+from radlore.models.nodes.model import NodeModel
 
-_KINDS = {DeepProfilerModel.KIND: DeepProfilerModel.from_stored}
+_KINDS: dict[str, Callable[..., Model]] = {
+    DeepProfilerModel.KIND: DeepProfilerModel.from_stored,
+    NodeModel.KIND: NodeModel.from_stored,
+}
 
 
 def load_model(path: str | Path) -> Model:
@@ -24,6 +29,4 @@ def load_model(path: str | Path) -> Model:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         detail = describe(error) if isinstance(error, ValidationError) else f"{error!r:.200}."
-        raise DataError(
-            f"The model in {path} is damaged or incomplete: {detail} Copy the folder again."
-        ) from None
+        raise DataError(f"The model in {path} is damaged or incomplete: {detail} Copy the folder again.") from None

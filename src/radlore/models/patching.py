@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
+from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
 from radlore.core.grid import TIE_BREAK_MM, Grid, bounding_box, box_between, box_shape, box_start
 from radlore.core.resample import resample
@@ -18,7 +19,7 @@ from radlore.core.volume import Mask, Volume
 from radlore.io.lesions import Scans
 from radlore.nets.patches import PatchSet
 
-Channel: TypeAlias = Literal["ct", "pet", "mask"]
+Channel: TypeAlias = Modality | Literal["mask"]
 Voxels: TypeAlias = Annotated[int, Field(ge=16, le=256)]
 Millimetres: TypeAlias = Annotated[float, Field(ge=0.1, le=20)]
 
@@ -62,9 +63,7 @@ class Patch:
     fingerprint: str
 
 
-def make_patch(
-    scans: Scans, settings: PatchSettings, channels: Sequence[Channel], margin: ArrayLike = 0
-) -> Patch:
+def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel], margin: ArrayLike = 0) -> Patch:
     ct, mask = scans.image("ct"), scans.mask
     require_hounsfield(ct, mask)
     grid = _patch_grid(mask, settings)
@@ -84,9 +83,7 @@ def make_patch(
             f"The lesion reaches past the patch ({size} mm), which is centred on it "
             f"and holds {np.floor(share * 100):.0f}% of it."
         )
-    layers = [
-        outline if channel == "mask" else _scaled(scans, channel, wide, settings) for channel in channels
-    ]
+    layers = [outline if channel == "mask" else _scaled(scans, channel, wide, settings) for channel in channels]
     coarse = grid.to_mm(np.moveaxis(np.indices(grid.shape)[:, 1::3, 1::3], 0, -1))
     return Patch(
         surroundings=np.stack(layers).astype(np.float16),
@@ -111,7 +108,7 @@ def _patch_grid(mask: Mask, settings: PatchSettings) -> Grid:
     return Grid.axial(settings.shape, settings.spacing_mm, origin_mm, mask.grid.frame)
 
 
-def _scaled(scans: Scans, channel: Literal["ct", "pet"], grid: Grid, settings: PatchSettings) -> NDArray:
+def _scaled(scans: Scans, channel: Modality, grid: Grid, settings: PatchSettings) -> NDArray:
     image = scans.image(channel)
     if channel == "ct":
         unpadded = Volume(image.grid, lambda box: np.maximum(image.read(box), _LOWEST_HU, dtype=float))
@@ -128,9 +125,7 @@ def _shifts(outline: NDArray, margin: NDArray) -> NDArray:
     assert box is not None
     first = box_start(box) - margin
     lowest = first + box_shape(box) - (outline.shape - 2 * margin)
-    return np.array([lowest, first]) * (
-        lowest <= first
-    )  # along an axis where it cannot fit, it stays centred
+    return np.array([lowest, first]) * (lowest <= first)  # along an axis where it cannot fit, it stays centred
 
 
 def _fingerprint(ct: Volume, mask: Mask) -> str:

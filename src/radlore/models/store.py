@@ -19,9 +19,7 @@ FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 
 
-def save(
-    folder: Path, kind: str, description: Settings, arrays: Mapping[str, NDArray], overwrite: bool
-) -> None:
+def save(folder: Path, kind: str, description: Settings, arrays: Mapping[str, NDArray], overwrite: bool) -> None:
     require_room(folder, overwrite)
     weights = safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
     header = {"format": FORMAT, "kind": kind, "radlore": __version__, "weights_sha256": _digest(weights)}
@@ -44,14 +42,10 @@ def load(path: Path) -> tuple[str, Any, dict[str, NDArray]]:
     """The kind, description and arrays of the model in a folder, or in its `model` folder."""
     folder = path if (path / _DESCRIPTION).is_file() else path / "model"
     if not (folder / _DESCRIPTION).is_file():
-        raise DataError(
-            f"{path} holds no model. Give the folder that 'radlore train' wrote, or its model folder."
-        )
+        raise DataError(f"{path} holds no model. Give the folder that 'radlore train' wrote, or its model folder.")
     header = json.loads((folder / _DESCRIPTION).read_bytes())
     if header["format"] != FORMAT:
-        raise DataError(
-            f"{folder} has format {header['format']}, and this radlore reads {FORMAT}. Upgrade radlore."
-        )
+        raise DataError(f"{folder} has format {header['format']}, and this radlore reads {FORMAT}. Upgrade radlore.")
     weights = (folder / _WEIGHTS).read_bytes()
     if _digest(weights) != header["weights_sha256"]:
         raise DataError(f"{folder / _WEIGHTS} is damaged or belongs to another model. Copy the folder again.")

@@ -26,11 +26,7 @@ class DeepProfilerNet(nn.Module):
         layers: list[nn.Module] = []
         for number, (before, after) in enumerate(zip((2, *channels), channels, strict=False), start=1):
             # Batch normalisation would cancel a bias.
-            layers += [
-                nn.Conv3d(before, after, 3, padding=1, bias=False),
-                nn.BatchNorm3d(after),
-                nn.ReLU(True),
-            ]
+            layers += [nn.Conv3d(before, after, 3, padding=1, bias=False), nn.BatchNorm3d(after), nn.ReLU(True)]
             if number in (2, 4, 6):
                 layers.append(nn.MaxPool3d(2))
         self.encoder = nn.Sequential(*layers)
@@ -73,8 +69,4 @@ class MultiTaskLoss:
             cox = cox / event.sum().clamp(min=1)
         known = target.isfinite()
         features = ((outputs[:, 1:] - target.nan_to_num()) ** 2 * known).sum() / known.sum().clamp(min=1)
-        return {
-            "cox": cox,
-            "features": features,
-            "total": self.cox_weight * cox + self.feature_weight * features,
-        }
+        return {"cox": cox, "features": features, "total": self.cox_weight * cox + self.feature_weight * features}

@@ -40,9 +40,7 @@ def computing(jobs: int | None) -> Iterator[None]:
         with _memory_reused():
             yield
     except torch.OutOfMemoryError:
-        raise DataError(
-            "The GPU ran out of memory. Lower training.chunk_size, or use --device cpu."
-        ) from None
+        raise DataError("The GPU ran out of memory. Lower training.chunk_size, or use --device cpu.") from None
     finally:
         torch.set_num_threads(threads)
 

@@ -17,11 +17,15 @@ def weights_of(network: nn.Module) -> Weights:
     return {name: np.array(value.cpu().numpy(), order="C") for name, value in network.state_dict().items()}
 
 
+def load_weights(network: nn.Module, weights: Weights) -> None:
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
 def restored(build: Callable[[], nn.Module], weights: Weights, device: torch.device) -> nn.Module:
     """A network with these weights, in evaluation mode."""
     with torch.random.fork_rng(devices=[]):
         network = build()
-    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    load_weights(network, weights)
     return network.eval().to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
@@ -29,9 +33,7 @@ def restored(build: Callable[[], nn.Module], weights: Weights, device: torch.dev
 def outputs(network: nn.Module, patches: PatchSet, rows: NDArray) -> NDArray:
     """A row of outputs per patch. They go in one by one, so that none depends on what it is batched with."""
     device = next(network.parameters()).device
-    return (
-        torch.cat([network(patches.centred(row).to(device)) for row in rows[:, None]]).double().cpu().numpy()
-    )
+    return torch.cat([network(patches.centred(row).to(device)) for row in rows[:, None]]).double().cpu().numpy()
 
 
 def saliency(network: nn.Module, patches: PatchSet, row: int) -> NDArray:

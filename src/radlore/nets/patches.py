@@ -38,9 +38,7 @@ class PatchSet:
                 patch = self._turned(row, shift, int(rng.integers(3)), angle)
             else:
                 patch = self._cut(row, shift)
-            patches.append(
-                patch.flip([1 + "xyz".index(axis) for axis in sorted(set(how.flip)) if rng.random() < 0.5])
-            )
+            patches.append(patch.flip([1 + "xyz".index(axis) for axis in sorted(set(how.flip)) if rng.random() < 0.5]))
         return _batch(patches)
 
     def _cut(self, row: int, shift: NDArray) -> Tensor:
@@ -54,20 +52,13 @@ class PatchSet:
         start = (around.shape[1 + axis] - self.shape[axis]) // 2 + shift[axis]
         slices = around.narrow(1 + axis, start, self.shape[axis]).movedim(1 + axis, 1)
         plane = [a for a in range(3) if a != axis]
-        u, v = (
-            (torch.arange(self.shape[a]) - (self.shape[a] - 1) / 2 + shift[a]) * self.spacing_mm[a]
-            for a in plane
-        )
+        u, v = ((torch.arange(self.shape[a]) - (self.shape[a] - 1) / 2 + shift[a]) * self.spacing_mm[a] for a in plane)
         half_u, half_v = (around.shape[1 + a] * self.spacing_mm[a] / 2 for a in plane)
         cos, sin = math.cos(angle), math.sin(angle)
         # grid_sample lists the last axis first, and runs from -1 to 1.
-        points = torch.stack(
-            [(sin * u[:, None] + cos * v) / half_v, (cos * u[:, None] - sin * v) / half_u], -1
-        )
+        points = torch.stack([(sin * u[:, None] + cos * v) / half_v, (cos * u[:, None] - sin * v) / half_u], -1)
         source = slices.flatten(0, 1)[None].to(torch.float32, memory_format=torch.contiguous_format)
-        turned = functional.grid_sample(
-            source, points[None].float(), padding_mode="border", align_corners=False
-        )
+        turned = functional.grid_sample(source, points[None].float(), padding_mode="border", align_corners=False)
         return turned[0].unflatten(0, slices.shape[:2]).movedim(1, 1 + axis)
 
 

@@ -14,7 +14,7 @@ from torch.optim.swa_utils import update_bn
 from radlore.core.errors import DataError
 from radlore.core.splits import Split
 from radlore.nets.devices import has_bfloat16, seeded
-from radlore.nets.inference import Weights, weights_of
+from radlore.nets.inference import Weights, load_weights, weights_of
 from radlore.nets.patches import PatchSet
 from radlore.nets.settings import Training
 
@@ -44,6 +44,7 @@ def train(
     split: Split,
     how: Training,
     *,
+    start: Weights | None = None,
     rng: np.random.Generator,
     device: torch.device,
     advance: Callable[[float], None] = lambda _: None,
@@ -51,19 +52,17 @@ def train(
     """Learn from `split.train` and choose checkpoints on `split.validation`. `split.test` is never read."""
     with seeded(_draw_seed(rng), device):
         network = build().to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    if start is not None:
+        load_weights(network, start)
     batches = math.ceil(len(split.train) / max(how.batch_size or len(split.train), 4))
-    optimiser = torch.optim.Adam(
-        network.parameters(), how.learning_rate, weight_decay=how.weight_decay, fused=True
-    )
+    optimiser = torch.optim.Adam(network.parameters(), how.learning_rate, weight_decay=how.weight_decay, fused=True)
     step = _Step(network, patches, loss, how, device)
     best: dict[str, Checkpoint] = {}
     history = []
     for epoch in range(1, how.epochs + 1):
         seen = []
         for batch, rows in enumerate(np.array_split(rng.permutation(split.train), batches)):
-            optimiser.param_groups[0]["lr"] = learning_rate(
-                how, (epoch - 1 + (batch + 0.5) / batches) / how.epochs
-            )
+            optimiser.param_groups[0]["lr"] = learning_rate(how, (epoch - 1 + (batch + 0.5) / batches) / how.epochs)
             optimiser.zero_grad()
             seen.append(step.backpropagate(rows, rng))
             optimiser.step()
@@ -72,9 +71,7 @@ def train(
             step.renormalise(rng.permutation(split.train)[: max(how.renormalise_on, 4)], rng)
         validation = step.validate(split.validation)
         if not math.isfinite(validation["total"]):
-            raise DataError(
-                f"Training diverged in epoch {epoch}. Lower training.learning_rate in the settings."
-            )
+            raise DataError(f"Training diverged in epoch {epoch}. Lower training.learning_rate in the settings.")
         history.append(
             {"epoch": epoch}
             | {f"train_{name}": float(np.mean([losses[name] for losses in seen])) for name in validation}
@@ -145,9 +142,7 @@ class _Step:
     def _repeatable(self, rows: NDArray, seed: int) -> Callable[[], Tensor]:
         def outputs() -> Tensor:
             with seeded(seed, self.device):
-                return self._forward(
-                    self.patches.augmented(rows, self.how.augmentation, np.random.default_rng(seed))
-                )
+                return self._forward(self.patches.augmented(rows, self.how.augmentation, np.random.default_rng(seed)))
 
         return outputs
 

@@ -76,9 +76,7 @@ def _chosen(family: str, names: tuple[str, ...], only: tuple[str, ...]) -> list[
     if not asked or "moran_i" in names:
         return [name for name in names if f"{family}_{name}" not in _ON_REQUEST]
     if unknown := asked - set(names):
-        raise DataError(
-            f"The setting 'only' names {family}_{min(unknown)}; that family has {listed(names, 30)}."
-        )
+        raise DataError(f"The setting 'only' names {family}_{min(unknown)}; that family has {listed(names, 30)}.")
     return [name for name in names if name in asked]
 
 

@@ -48,13 +48,9 @@ def discretise(values: NDArray, processing: Processing) -> dict[str, NDArray]:
         return {f"_n{n}" if several else "": by_count(values, n) for n in processing.bin_counts}
     if processing.binning == "width":
         width, start = processing.bin_width, processing.range[0]
-        levels = (
-            np.floor((values - (start if np.isfinite(start) else values.min() // width * width)) / width) + 1
-        )
+        levels = np.floor((values - (start if np.isfinite(start) else values.min() // width * width)) / width) + 1
     elif values.min() < 1 or (values != values.round()).any():
-        raise DataError(
-            "Without binning, intensities must be whole numbers from 1. Choose a binning.", "bad binning"
-        )
+        raise DataError("Without binning, intensities must be whole numbers from 1. Choose a binning.", "bad binning")
     else:
         levels = values
     if levels.max() > MAX_GREY_LEVELS:

@@ -82,10 +82,7 @@ def _outlines(case: int) -> Iterator[NDArray]:
                 last = first
                 while inside[(last + 1) % 4]:
                     last = (last + 1) % 4
-                entry, leave = (
-                    sorted((face[first - 1], face[first])),
-                    sorted((face[last], face[(last + 1) % 4])),
-                )
+                entry, leave = (sorted((face[first - 1], face[first])), sorted((face[last], face[(last + 1) % 4])))
                 following[tuple(entry)] = tuple(leave)
     while following:
         edges = [next(iter(following))]

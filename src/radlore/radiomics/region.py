@@ -37,9 +37,7 @@ class Surroundings:
     box: Box
 
 
-def prepare(
-    image: Volume, mask: Mask, processing: Processing, margin: int = 0
-) -> tuple[Region, Surroundings]:
+def prepare(image: Volume, mask: Mask, processing: Processing, margin: int = 0) -> tuple[Region, Surroundings]:
     """Interpolate and re-segment, reading the lesion and `margin` voxels around it and no more."""
     grid = image.grid.upright()
     if processing.spacing_mm:

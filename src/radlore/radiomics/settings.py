@@ -11,9 +11,7 @@ from radlore.core.settings import Settings
 
 MAX_GREY_LEVELS = 1024
 
-Family: TypeAlias = Literal[
-    "morph", "autocorrelation", "axial", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"
-]
+Family: TypeAlias = Literal["morph", "autocorrelation", "axial", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"]
 Limit: TypeAlias = Annotated[float, Field(allow_inf_nan=True)]
 BinCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_GREY_LEVELS)]
 
@@ -74,9 +72,7 @@ class Wavelet(Settings):
 class FeatureSettings(Settings):
     """Which features to compute, and how each modality is prepared for them."""
 
-    families: tuple[Family, ...] = Field(
-        ("morph", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"), min_length=1
-    )
+    families: tuple[Family, ...] = Field(("morph", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"), min_length=1)
     """morph: morphology; autocorrelation: Moran's I and Geary's C; axial: the largest axial section;
     stat: statistics; ih: histogram; cm: co-occurrence; rlm: run length; szm: size zone; ngt: NGTDM; ngl: NGLDM."""
     aggregations: tuple[Literal["3D_avg", "3D_comb"], ...] = Field(("3D_avg",), min_length=1)
@@ -99,9 +95,7 @@ class FeatureSettings(Settings):
 
 
 _CT = Processing(check_units=True, spacing_mm=(1, 1, 1), round=True, range=(-1000, 3071), binning="width")
-_PET = Processing(
-    check_units=True, spacing_mm=(2, 2, 2), range=(0, math.inf), binning="width", bin_width=0.25
-)
+_PET = Processing(check_units=True, spacing_mm=(2, 2, 2), range=(0, math.inf), binning="width", bin_width=0.25)
 _AS_IT_IS = Processing(binning="none")
 
 IBSI = FeatureSettings(ct=_CT, pet=_PET, image=Processing(spacing_mm=(1, 1, 1)))
@@ -109,6 +103,26 @@ IBSI = FeatureSettings(ct=_CT, pet=_PET, image=Processing(spacing_mm=(1, 1, 1)))
 DEEP_PROFILER = IBSI.changed(
     ct={"spacing_mm": (1.17, 1.17, 3.0), "mask_interpolation": "nearest"}, wavelet={"families": ("stat",)}
 )
+
+_NODE_IMAGE = Processing(check_units=True, spacing_mm=(1, 1, 1), bin_counts=(8, 16, 32, 64, 128))
+_NODE_FEATURES = {
+    "stat": "min max mean sd sum median skew kurt var",
+    "morph": "vol_approx vol_aabb",
+    "axial": "major_diam minor_diam eccentricity elongation orientation perimeter",
+    # Homogeneity is IBSI's inverse difference. Inertia is contrast again, and is dropped before fitting.
+    "cm": "energy joint_entr corr contrast joint_var sum_avg inertia clust_shade clust_prom inv_diff joint_max inv_var",
+}
+
+INRT_AIR = FeatureSettings(
+    families=("morph", "axial", "stat", "cm"),
+    distances=(1, 2, 3, 4),
+    only=tuple(f"{family}_{name}" for family, names in _NODE_FEATURES.items() for name in names.split()),
+    ct=_NODE_IMAGE,
+    pet=_NODE_IMAGE,
+    image=_NODE_IMAGE,
+)
+
+NODES = INRT_AIR.changed(families=(*INRT_AIR.families, "rlm"))
 
 PRESETS = {
     "ibsi": IBSI,
@@ -120,4 +134,6 @@ PRESETS = {
         image=_AS_IT_IS,
     ),
     "deep-profiler": DEEP_PROFILER,
+    "inrt-air": INRT_AIR,
+    "nodes": NODES,
 }

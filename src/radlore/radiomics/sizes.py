@@ -11,12 +11,8 @@ from radlore.radiomics.formulas import PerMatrix, entropy, mean_and_variance
 from radlore.radiomics.levels import Levels
 
 # IBSI's tags for the formulas of `_size_features`, in its order.
-_RUN_TAGS = (
-    "sre lre lgre hgre srlge srhge lrlge lrhge glnu glnu_norm rlnu rlnu_norm r_perc gl_var rl_var rl_entr"
-)
-_ZONE_TAGS = (
-    "sze lze lgze hgze szlge szhge lzlge lzhge glnu glnu_norm zsnu zsnu_norm z_perc gl_var zs_var zs_entr"
-)
+_RUN_TAGS = "sre lre lgre hgre srlge srhge lrlge lrhge glnu glnu_norm rlnu rlnu_norm r_perc gl_var rl_var rl_entr"
+_ZONE_TAGS = "sze lze lgze hgze szlge szhge lzlge lzhge glnu glnu_norm zsnu zsnu_norm z_perc gl_var zs_var zs_entr"
 _DEPENDENCE_TAGS = "lde hde lgce hgce ldlge ldhge hdlge hdhge glnu glnu_norm dcnu dcnu_norm dc_perc "
 _DEPENDENCE_TAGS += "gl_var dc_var dc_entr dc_energy"
 

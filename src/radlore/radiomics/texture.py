@@ -31,14 +31,10 @@ def texture(
     if "cm" in families:
         for distance in settings.distances:
             label = f"_d{distance}" if len(settings.distances) > 1 else ""
-            for how, found in _aggregated(
-                cooccurrence_matrices(levels, distance), cooccurrence_features, settings
-            ):
+            for how, found in _aggregated(cooccurrence_matrices(levels, distance), cooccurrence_features, settings):
                 yield "cm", f"_{how}{label}", found
     if "rlm" in families:
-        for how, found in _aggregated(
-            run_length_matrices(levels, max(inside.shape)), run_length_features, settings
-        ):
+        for how, found in _aggregated(run_length_matrices(levels, max(inside.shape)), run_length_features, settings):
             yield "rlm", f"_{how}", found
     if "szm" in families:
         yield "szm", "_3D", averaged(size_zone_features(*size_zone_matrix(levels)))

@@ -72,9 +72,7 @@ def _draw_survival(figure: Figure, table: pd.DataFrame, *, time_unit: str) -> No
         axes.step(times, shares, where="post", color=colour, ls=line, label=f"{name.capitalize()} risk")
         censored = curve[curve["censored"] > 0]
         axes.plot(censored["time"], censored["event_free"], "|", color=colour, ms=5)
-        for tick, count in zip(
-            ticks, np.append(curve["at_risk"], 0)[curve["time"].searchsorted(ticks)], strict=True
-        ):
+        for tick, count in zip(ticks, np.append(curve["at_risk"], 0)[curve["time"].searchsorted(ticks)], strict=True):
             below.text(tick, y, f"{count:.0f}", ha="center", va="center", color=colour)
     axes.set(xlabel=f"Time ({time_unit})", ylabel="Share without an event", xticks=ticks, ylim=(0, 1.02))
     axes.set_xlim(-0.04 * end, 1.02 * end)

@@ -52,9 +52,7 @@ def _draw_plane(axes: Axes, view: View, heat: NDArray | None, axis: int, sides: 
     axes.imshow(section(view.ct), cmap="gray", vmin=low, vmax=high, interpolation="bilinear", **place)  # type: ignore[arg-type]
     if heat is not None:
         shown = section(heat).clip(0, 1)
-        axes.imshow(
-            shown, cmap="inferno", vmin=0, vmax=1, alpha=0.35 + 0.5 * shown, interpolation="bilinear", **place
-        )  # type: ignore[arg-type]
+        axes.imshow(shown, cmap="inferno", vmin=0, vmax=1, alpha=0.35 + 0.5 * shown, interpolation="bilinear", **place)  # type: ignore[arg-type]
     if 0 < section(view.mask).mean() < 1:
         axes.contour(section(view.mask), [0.5], colors=SKY, linewidths=1, **place)
     for letter, x, y in zip(sides, (0.04, 0.96, 0.5, 0.5), (0.5, 0.5, 0.04, 0.96), strict=True):

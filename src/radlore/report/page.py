@@ -10,6 +10,7 @@ from radlore import __version__
 from radlore.core.estimate import Estimate
 from radlore.core.validation import Validation
 from radlore.report.figures import Chart
+from radlore.report.nodes import PREDICTORS
 
 
 def render(template: str, svgs: Mapping[Chart, str], validation: Validation, **context: Any) -> str:
@@ -26,7 +27,7 @@ def render(template: str, svgs: Mapping[Chart, str], validation: Validation, **c
         lstrip_blocks=True,
     )
     environment.filters["interval"] = format
-    environment.globals["compare"] = compare
+    environment.globals |= {"compare": compare, "predictors": PREDICTORS}
     return environment.get_template(template).render(
         figures=pictures,
         metrics=validation.metrics,

@@ -1,7 +1,7 @@
 """The one executor for independent pieces of work."""
 
-import time
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -34,9 +34,9 @@ def run_each(
         for done, item in enumerate(items):
             # The first item also pays for imports and compilation, so it says nothing about the pace.
             if done == 1:
-                warm_since = time.monotonic()
+                warm_since = monotonic()
             elif done > 1 and workers > 1 and (left := len(items) - done) > 1:
-                elapsed_s = time.monotonic() - warm_since
+                elapsed_s = monotonic() - warm_since
                 if elapsed_s > 0.2 and elapsed_s / (done - 1) * left > _WORTH_WORKERS_S:
                     break
             results.append(work(item))

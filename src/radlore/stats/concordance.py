@@ -1,17 +1,14 @@
 """Harrell's concordance index, in n log n, with the row weights that a bootstrap needs."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from radlore.core.survival import Survival
+from radlore.stats.bootstrap import Statistic, ratio
 
 
-def harrell_c(
-    score: NDArray, outcome: Survival, stratum: NDArray | None = None
-) -> Callable[[NDArray], float]:
+def harrell_c(score: NDArray, outcome: Survival, stratum: NDArray | None = None) -> Statistic:
     """The index as a function of row weights; a higher score should mean an earlier event.
 
     As in R's survival package, a lesion censored at the time of an event outlived it, two events at one time
@@ -24,12 +21,11 @@ def harrell_c(
         rows = rows[np.lexsort([outcome.event[rows], -outcome.time[rows]])]
         parts.append((rows, np.unique(score[rows], return_inverse=True)[1] + 1, outcome[rows]))
 
-    def index(weights: NDArray) -> float:
-        counts = [
-            _pairs(rank, part.time, part.event, weights[rows].astype(float)) for rows, rank, part in parts
-        ]
-        concordant, comparable = np.sum(counts, axis=0) if counts else (0, 0)
-        return float(concordant / comparable) if comparable else np.nan
+    def index(weights: NDArray) -> NDArray:
+        counts = np.zeros((len(weights), 2))
+        for rows, rank, part in parts:
+            counts += [_pairs(rank, part.time, part.event, weight[rows]) for weight in weights]
+        return ratio(*counts.T)
 
     return index
 

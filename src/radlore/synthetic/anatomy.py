@@ -13,10 +13,12 @@ def smooth_noise(grid: Grid, grain_mm: float, rng: np.random.Generator) -> NDArr
     return (field - field.mean()) / field.std()
 
 
-def depth_in_ellipsoid(grid: Grid, centre_mm: ArrayLike, radii_mm: ArrayLike) -> NDArray:
+def depth_in_ellipsoid(grid: Grid, centre_mm: ArrayLike, radii_mm: NDArray) -> NDArray:
     """About how many millimetres each voxel lies under the surface; negative outside."""
-    points = grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1))
-    return (1 - np.linalg.norm((points - centre_mm) / radii_mm, axis=-1)) * np.mean(np.asarray(radii_mm))
+    along = zip(np.indices(grid.shape, sparse=True), grid.spacing_mm, grid.to_index(centre_mm), radii_mm, strict=True)
+    return (
+        1 - np.sqrt(sum(((i - middle) * step / radius) ** 2 for i, step, middle, radius in along))
+    ) * radii_mm.mean()
 
 
 def blend(background: NDArray, tissue: NDArray | float, depth_mm: NDArray, edge_mm: float) -> NDArray:

@@ -1,38 +1,31 @@
 """A synthetic lung cohort whose hazard rises with a tumour's size, texture and ragged margin."""
 
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from radlore.core.grid import Grid
 from radlore.core.volume import Volume
-from radlore.io.nifti import write_nifti
-from radlore.io.results import write_table
-from radlore.runtime.progress import track
 from radlore.synthetic.anatomy import blend, depth_in_ellipsoid, smooth_noise
+from radlore.synthetic.patient import Patient
 
 _LOG_HAZARD_PER_SD = np.array([0.5, 0.9, 0.7])  # size, texture, margin
 
 
-def write_lung_cohort(table: Path, patients: int, rng: np.random.Generator, prefix: str = "SYN") -> Path:
-    """Write the table, and its scans in a folder beside it."""
-    rows = []
-    with track("Making synthetic tumours", patients) as advance:
-        for number in range(1, patients + 1):
-            name, traits = f"{prefix}-L{number:03}", rng.uniform(0, 1, 3)
-            grid = Grid.axial((44, 42, 18), (*[rng.uniform(1.3, 1.5)] * 2, 3), rng.uniform(-150, 100, 3))
-            paths = {"ct": f"scans/{name}_ct.nii.gz", "mask": f"scans/{name}_gtv.nii.gz"}
-            for path, voxels in zip(paths.values(), _tumour(grid, traits, rng), strict=True):
-                write_nifti(Volume.from_array(voxels, grid), table.parent / path)
-            log_hazard = (traits - 0.5) * np.sqrt(12) @ _LOG_HAZARD_PER_SD
-            failure, last_visit = rng.exponential(900 * np.exp(-log_hazard)), rng.uniform(500, 2200)
-            follow_up = {"days": int(min(failure, last_visit)) + 1, "failed": int(failure <= last_visit)}
-            rows.append({"patient": name, **paths, **follow_up, "centre": rng.choice(["north", "south"])})
-            advance(1)
-    write_table(pd.DataFrame(rows), table)
-    return table
+def lung_patients(count: int, rng: np.random.Generator, prefix: str = "SYN") -> Iterator[Patient]:
+    for number in range(1, count + 1):
+        traits = rng.uniform(0, 1, 3)
+        grid = Grid.axial((44, 42, 18), (*[rng.uniform(1.3, 1.5)] * 2, 3), rng.uniform(-150, 100, 3))
+        ct, labels = (Volume.from_array(voxels, grid) for voxels in _tumour(grid, traits, rng))
+        log_hazard = (traits - 0.5) * np.sqrt(12) @ _LOG_HAZARD_PER_SD
+        failure, last_visit = rng.exponential(900 * np.exp(-log_hazard)), rng.uniform(500, 2200)
+        clinical: dict[str, object] = {
+            "days": int(min(failure, last_visit)) + 1,
+            "failed": int(failure <= last_visit),
+            "centre": str(rng.choice(["north", "south"])),
+        }
+        yield Patient(f"{prefix}-L{number:03}", {"ct": ct}, labels, {"GTV": clinical})
 
 
 def _tumour(grid: Grid, traits: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:

@@ -1,15 +1,19 @@
 """The whole product, on synthetic patients."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from radlore.core.errors import DataError
-from radlore.models.contract import Model
+from radlore.models.contract import Model, Recipe
 from radlore.models.deep_profiler.recipe import DeepProfiler
+from radlore.models.nodes.recipe import NodeClassifier
 from radlore.runtime.atomic import write_text
 from radlore.runtime.progress import log
-from radlore.synthetic.lung import write_lung_cohort
+from radlore.synthetic.lung import lung_patients
+from radlore.synthetic.neck import neck_patients
+from radlore.synthetic.patient import Patient, write_nifti_cohort
 from radlore.workflows.explain import explain
 from radlore.workflows.outputs import prepare_folder
 from radlore.workflows.predict import predict
@@ -28,12 +32,17 @@ def demo(
     prepare_folder(folder)
     write_text(folder / _NOTICE, "Every patient here is synthetic. 'radlore demo' replaces these files.\n")
 
-    log.info("Deep Profiler, on a synthetic lung cohort")
-    lung = folder / "lung"
-    cohort = write_lung_cohort(lung / "cohort.csv", 200, rng)
-    new = write_lung_cohort(lung / "new-patients.csv", 3, rng, prefix="NEW")
-    recipe = DeepProfiler(time="days", event="failed", centre="centre", settings="small")
-    model = train(recipe, cohort, lung / "run", seed=seed, device=device, jobs=jobs, overwrite=True)
-    predict(model, new, lung / "scores", device=device, jobs=jobs)
-    explain(model, new, lung / "maps", device=device, jobs=jobs)
-    return {lung / "run": model}
+    parts: dict[str, tuple[Callable[..., Iterator[Patient]], int, Recipe]] = {
+        "lung": (lung_patients, 200, DeepProfiler("days", "failed", centre="centre", settings="small")),
+        "neck": (neck_patients, 100, NodeClassifier("malignant", site="site", folds=3, settings="small")),
+    }
+    runs = {}
+    for name, (patients, count, recipe) in parts.items():
+        log.info("Making a synthetic %s cohort of %d patients.", name, count)
+        cohort = write_nifti_cohort(patients(count, rng), folder / name / "cohort.csv")
+        new = write_nifti_cohort(patients(2, rng, "NEW"), folder / name / "new-patients.csv")
+        run = folder / name / "run"
+        runs[run] = train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=True)
+        predict(runs[run], new, folder / name / "scores", device=device, jobs=jobs)
+        explain(runs[run], new, folder / name / "maps", device=device, jobs=jobs)
+    return runs

@@ -44,9 +44,7 @@ def explain(
     with computing(jobs):
         # The networks already use every core, so lesions take turns.
         work = partial(_explain_lesion, explainer, folder)
-        outcomes = map_lesions(
-            work, lesions.lesions, jobs=1, description="Explaining", refused=explainer.refused
-        )
+        outcomes = map_lesions(work, lesions.lesions, jobs=1, description="Explaining", refused=explainer.refused)
     table = outcome_table(outcomes, pd.DataFrame([outcome.value or {} for outcome in outcomes]))
     write_table(table, folder / "saliency.csv")
     return table
@@ -62,13 +60,9 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
 
     ct = scans.image("ct")
     view = View(
-        resample(ct, grid, "linear", fill=-1000),
-        resample(scans.mask.as_volume(), grid, "nearest"),
-        grid.spacing_mm,
+        resample(ct, grid, "linear", fill=-1000), resample(scans.mask.as_volume(), grid, "nearest"), grid.spacing_mm
     )
-    maps = {
-        f"Saliency to {m.upper()}, relative": _for_display(g, grid) for m, g in saliency.gradients.items()
-    }
+    maps = {f"Saliency to {m.upper()}, relative": _for_display(g, grid) for m, g in saliency.gradients.items()}
     save_overlay(view, maps, str(scans.lesion), folder / f"{stem}.png")
 
     magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)

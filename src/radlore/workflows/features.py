@@ -24,9 +24,7 @@ def features(
 ) -> pd.Series:
     """One lesion's features, by IBSI's tags. `modality` chooses the processing: "ct", "pet" or "image"."""
     if modality not in MODALITIES:
-        raise DataError(
-            f"The modality {modality!r} is none of {listed(MODALITIES)}. Use 'image' for any other."
-        )
+        raise DataError(f"The modality {modality!r} is none of {listed(MODALITIES)}. Use 'image' for any other.")
     return pd.Series(extract(image, mask, resolve(settings, PRESETS), modality))
 
 
@@ -49,14 +47,10 @@ def cohort_features(
     return table
 
 
-def _of_modality(
-    cohort: Cohort, modality: Modality, settings: FeatureSettings, jobs: int | None
-) -> pd.DataFrame:
+def _of_modality(cohort: Cohort, modality: Modality, settings: FeatureSettings, jobs: int | None) -> pd.DataFrame:
     # A row without any image is listed once, under the first modality, with that as its status.
     first = modality == cohort.modalities[0]
-    lesions = [
-        lesion for lesion in cohort.lesions if modality in lesion.images or (first and not lesion.images)
-    ]
+    lesions = [lesion for lesion in cohort.lesions if modality in lesion.images or (first and not lesion.images)]
     work = partial(_of_lesion, modality, settings)
     outcomes = map_lesions(work, lesions, jobs=jobs, description=f"Features of {modality}")
     table = outcome_table(outcomes, pd.DataFrame([outcome.value or {} for outcome in outcomes]))

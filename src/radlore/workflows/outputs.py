@@ -17,8 +17,6 @@ def prepare_folder(folder: Path) -> None:
 def prepare_table(path: Path, *inputs: object) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".xlsx") or path.is_dir():
         raise DataError(f"The output {path} must be a file that ends in .csv, .tsv or .xlsx.")
-    if path.exists() and any(
-        isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs
-    ):
+    if path.exists() and any(isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs):
         raise DataError(f"The output {path} would replace the input. Choose another name.")
     prepare_folder(path.parent)

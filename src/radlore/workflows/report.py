@@ -5,15 +5,25 @@ from pathlib import Path
 from radlore.io.results import write_table
 from radlore.models.contract import Model
 from radlore.models.deep_profiler.model import DeepProfilerModel
-from radlore.report import outcome
+from radlore.models.nodes.model import NodeModel
+from radlore.report import nodes, outcome
 from radlore.report.page import render
 from radlore.runtime.atomic import write_text
 
 
 def write_report(model: Model, run: Path) -> None:
     """Write report.html, and each figure as SVG with its numbers as CSV."""
-    assert isinstance(model, DeepProfilerModel) and model.validation is not None
-    template, charts = "outcome.html", outcome.charts(model.validation, model.description.time_unit)
+    assert isinstance(model, DeepProfilerModel | NodeModel) and model.validation is not None
+    if isinstance(model, NodeModel):
+        template, charts = (
+            "nodes.html",
+            nodes.charts(model.validation, model.description.settings.calling.size_limit_mm),
+        )
+    else:
+        template, charts = "outcome.html", outcome.charts(model.validation, model.description.time_unit)
+    # An overwritten run may have had more models, whose figures would pass for this one's.
+    for stale in (run / "figures").glob("model[0-9]*-*"):
+        stale.unlink()
     pictures = {chart: chart.svg() for chart in charts}
     for chart, svg in pictures.items():
         write_text(run / "figures" / f"{chart.name}.svg", svg)

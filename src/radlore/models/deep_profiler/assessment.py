@@ -18,17 +18,13 @@ def concordance(data: OutcomeData, held_out: pd.DataFrame, rng: np.random.Genera
     strata: dict[str, Any] = {"harrell_c": None}
     if len(set(data.centres)) > 1:
         strata["harrell_c_within_centre"] = data.centres[rows]
-    model = {
-        name: bootstrap(harrell_c(held_out["score"].to_numpy(), survival, s)) for name, s in strata.items()
-    }
+    model = {name: bootstrap(harrell_c(held_out["score"].to_numpy(), survival, s)) for name, s in strata.items()}
     baseline = {name: bootstrap(harrell_c(volume, survival, s)) for name, s in strata.items()}
     return {
         **{name: model[name].estimate() for name in strata},
         "volume": {name: baseline[name].estimate() for name in strata},
         "difference_from_volume": {name: (model[name] - baseline[name]).estimate() for name in strata},
-        "feature_variance_explained": float(
-            1 - held_out["feature_error"].sum() / held_out["feature_variance"].sum()
-        ),
+        "feature_variance_explained": float(1 - held_out["feature_error"].sum() / held_out["feature_variance"].sum()),
     }
 
 
@@ -47,6 +43,4 @@ def counts(data: OutcomeData, held_out: pd.DataFrame) -> dict[str, int]:
 
 def curves_by_risk_group(data: OutcomeData, held_out: pd.DataFrame) -> pd.DataFrame:
     groups = held_out.groupby("risk_group").groups
-    return pd.concat(
-        kaplan_meier(data.survival[rows]).assign(risk_group=name) for name, rows in groups.items()
-    )
+    return pd.concat(kaplan_meier(data.survival[rows]).assign(risk_group=name) for name, rows in groups.items())

@@ -45,23 +45,17 @@ class OutcomeData:
     features: pd.DataFrame
 
 
-def read_follow_up(
-    cohort: Cohort, time: str, event: str, censored: str | None, centre: str | None
-) -> FollowUp:
+def read_follow_up(cohort: Cohort, time: str, event: str, censored: str | None, centre: str | None) -> FollowUp:
     times, coding = cohort.numbers(time), Coding.read(cohort, event, censored)
     log.info("%s", coding.summary("event", "censored"))
     centres, refused = intake.read_groups(cohort, centre)
     refused |= coding.unknown_codes("--censored")
     for i, (value, text, code) in enumerate(zip(times, cohort.text(time), coding.values, strict=True)):
         if value < 0:
-            refused[i] = DataError(
-                f"Column {time!r} holds the negative time {text}. Correct it.", "negative time"
-            )
+            refused[i] = DataError(f"Column {time!r} holds the negative time {text}. Correct it.", "negative time")
         elif np.isnan(value):
             fact = f"holds {text!r}, which is not a number" if text else "is empty"
-            refused[i] = DataError(
-                f"Column {time!r} {fact}. Give the length of follow-up.", "no follow-up time"
-            )
+            refused[i] = DataError(f"Column {time!r} {fact}. Give the length of follow-up.", "no follow-up time")
         elif not code:
             refused[i] = DataError(
                 f"Column {coding.column!r} does not say how follow-up ended. Fill it in.", "no event code"
@@ -69,9 +63,7 @@ def read_follow_up(
     return FollowUp(Survival(times, coding.flags == 1), centres, refused)
 
 
-def gather(
-    cohort: Cohort, follow_up: FollowUp, settings: OutcomeSettings, folds: int, jobs: int | None
-) -> OutcomeData:
+def gather(cohort: Cohort, follow_up: FollowUp, settings: OutcomeSettings, folds: int, jobs: int | None) -> OutcomeData:
     """Read every scan. What the table alone rules out is refused before that."""
     cohort.require("ct")
     lesions, patients = cohort.lesions, cohort.text("patient")
@@ -79,27 +71,16 @@ def gather(
     intake.require_cases(patients, follow_up.survival.event, folds, "events")
     work = partial(_prepare, settings)
     outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=follow_up.refused)
-    intake.refuse_if_many_unusable(
-        lesions, {i: o.error for i, o in enumerate(outcomes) if o.error}, len(lesions)
-    )
+    intake.refuse_if_many_unusable(lesions, {i: o.error for i, o in enumerate(outcomes) if o.error}, len(lesions))
 
-    # In an order of their own, so that sorting the table does not change the model.
     prepared = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
-    positions = np.array(sorted(prepared, key=lambda i: (patients[i], prepared[i][0].fingerprint)))
+    positions, groups = intake.arrange(patients, {i: patch for i, (patch, _) in prepared.items()})
     patches = [prepared[i][0] for i in positions]
-    groups = intake.independent_groups(patients[positions], [patch.fingerprint for patch in patches])
     survival = follow_up.survival[positions]
     intake.require_cases(groups, survival.event, folds, "events")
     features = pd.DataFrame([prepared[i][1] for i in positions])
     return OutcomeData(
-        outcomes,
-        positions,
-        patients[positions],
-        groups,
-        follow_up.centres[positions],
-        survival,
-        patches,
-        features,
+        outcomes, positions, patients[positions], groups, follow_up.centres[positions], survival, patches, features
     )
 
 

@@ -60,13 +60,9 @@ def fit_fold(
     )
     patches = patch_set(data.patches, settings.patch)
     build = partial(DeepProfilerNet, settings.channels, targets.shape[1], conditioned=settings.conditioned_heads)
-    attempt = partial(
-        train, build, patches, split=split, how=settings.training, device=device, advance=advance
-    )
+    attempt = partial(train, build, patches, split=split, how=settings.training, device=device, advance=advance)
     # Every weight gets the same start and the same batches, so that they are compared in pairs.
-    tried = [
-        (w, attempt(replace(loss, feature_weight=w), rng=deepcopy(rng))) for w in settings.feature_weights
-    ]
+    tried = [(w, attempt(replace(loss, feature_weight=w), rng=deepcopy(rng))) for w in settings.feature_weights]
     weight, trained = min(tried, key=lambda pair: pair[1].best["cox"].validation_loss)
 
     network = inference.restored(build, trained.best[settings.checkpoint].weights, device)
@@ -76,9 +72,7 @@ def fit_fold(
     if not spread > 0:
         raise DataError("The network gives every patient the same score. Check that follow-up times differ.")
     slope = shrunken_slope((raw[split.validation] - offset) / spread, loss, split.validation) / spread
-    scale = FoldScale(
-        offset=offset, slope=slope, feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()}
-    )
+    scale = FoldScale(offset=offset, slope=slope, feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()})
 
     score = scale.score(raw)
     held_out = pd.DataFrame(
@@ -102,7 +96,5 @@ def shrunken_slope(standard_score: NDArray, loss: MultiTaskLoss, rows: NDArray) 
     slopes = torch.linspace(0.01, 4, 400, dtype=torch.float64)
     scores = slopes[:, None] * torch.tensor(standard_score)
     log_prior = slopes.log() - 2 * slopes / _PRIOR_MEAN_SLOPE
-    posterior = (log_prior - cox_loss(scores, loss.time[rows], loss.event[rows], loss.stratum[rows])).softmax(
-        0
-    )
+    posterior = (log_prior - cox_loss(scores, loss.time[rows], loss.event[rows], loss.stratum[rows])).softmax(0)
     return float(posterior @ slopes)

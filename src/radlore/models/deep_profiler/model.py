@@ -70,9 +70,7 @@ class DeepProfilerModel:
     arrays: dict[str, NDArray] = field(repr=False)
     validation: Validation | None = field(default=None, repr=False)
 
-    def predict(
-        self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None
-    ) -> pd.DataFrame:
+    def predict(self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None) -> pd.DataFrame:
         """A row per lesion: `score` (log hazard ratio), `risk_group`, and the folds' standard deviation, `spread`."""
         cohort, networks = read_cohort(cohort), self._networks(choose_device(device))
         cohort.require("ct")
@@ -92,9 +90,7 @@ class DeepProfilerModel:
         score = by_fold.mean(axis=1)
         group = risk_group(score.to_numpy(), self.description.high_risk_above)
         values = pd.DataFrame({"score": score, "risk_group": group, "spread": by_fold.std(axis=1)})
-        return outcome_table(
-            with_training_noted(outcomes, lambda patch: patch, self.description.fingerprints), values
-        )
+        return outcome_table(with_training_noted(outcomes, lambda patch: patch, self.description.fingerprints), values)
 
     def explainer(self, cohort: Cohort, device: torch.device) -> Explainer:
         cohort.require("ct")
@@ -110,15 +106,11 @@ class DeepProfilerModel:
 
         return Explainer(explain, {})
 
-    def network(
-        self, fold: int, checkpoint: Literal["cox", "total"] = "cox", device: str = "cpu"
-    ) -> nn.Module:
+    def network(self, fold: int, checkpoint: Literal["cox", "total"] = "cox", device: str = "cpu") -> nn.Module:
         """The PyTorch network of a fold (from 1), at its best validation Cox loss or total loss."""
         settings, features = self.description.settings, len(self.description.feature_names)
         build = partial(DeepProfilerNet, settings.channels, features, conditioned=settings.conditioned_heads)
-        return inference.restored(
-            build, store.under(f"fold{fold}/{checkpoint}", self.arrays), torch.device(device)
-        )
+        return inference.restored(build, store.under(f"fold{fold}/{checkpoint}", self.arrays), torch.device(device))
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         store.save(Path(folder), self.KIND, self.description, self.arrays, overwrite)

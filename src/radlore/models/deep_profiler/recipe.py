@@ -62,25 +62,13 @@ class DeepProfiler:
         split_rng, interval_rng, *fold_rngs = np.random.default_rng(seed).spawn(2 + self.folds)
         splits = nested_splits(data.groups, [data.survival.event, data.centres], self.folds, split_rng)
         log.info("Training %d fold(s) on %d lesions, on the %s.", self.folds, len(data.patches), where)
-        work = (
-            sum(len(split.train) for split in splits)
-            * settings.training.epochs
-            * len(settings.feature_weights)
-        )
+        work = sum(len(split.train) for split in splits) * settings.training.epochs * len(settings.feature_weights)
         with computing(jobs), track("Training", work) as advance:
-            folds = [
-                fit_fold(data, s, settings, rng, where, advance)
-                for s, rng in zip(splits, fold_rngs, strict=True)
-            ]
+            folds = [fit_fold(data, s, settings, rng, where, advance) for s, rng in zip(splits, fold_rngs, strict=True)]
 
         held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in enumerate(folds, start=1))
         description = Description(
-            columns={
-                "time": self.time,
-                "event": self.event,
-                "censored": self.censored,
-                "centre": self.centre,
-            },
+            columns={"time": self.time, "event": self.event, "censored": self.censored, "centre": self.centre},
             time_unit=self.time_unit,
             seed=seed,
             settings=settings,
@@ -92,9 +80,7 @@ class DeepProfiler:
         arrays = {}
         for number, fold in enumerate(folds, start=1):
             arrays |= store.nested(f"fold{number}", fold.arrays)
-        return DeepProfilerModel(
-            description, arrays, _record(data, splits, folds, held_out, excluded, interval_rng)
-        )
+        return DeepProfilerModel(description, arrays, _record(data, splits, folds, held_out, excluded, interval_rng))
 
     def _settings(self) -> OutcomeSettings:
         if self.time_unit not in _TIME_UNITS:
@@ -112,12 +98,12 @@ def _record(
     rng: np.random.Generator,
 ) -> Validation:
     # One network scores each held-out lesion, so it has no spread.
-    values = held_out.assign(spread=np.nan)[["score", "risk_group", "spread", "fold"]]
+    values = held_out.assign(spread=np.nan)[["score", "risk_group", "spread", "fold"]].set_axis(
+        data.positions[held_out.index]
+    )
     history = pd.concat(fold.history.assign(fold=number) for number, fold in enumerate(folds, start=1))
     return Validation(
-        predictions=intake.mark_unscored(
-            outcome_table(data.outcomes, values.set_axis(data.positions[values.index]))
-        ),
+        predictions=intake.mark_unscored(outcome_table(data.outcomes, values), "score"),
         splits=intake.split_table(data.patients, splits),
         excluded=excluded,
         metrics=assessment.concordance(data, held_out, rng) | {"counts": assessment.counts(data, held_out)},

@@ -1,0 +1,82 @@
+"""Training every planned model in every fold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+
+from radlore.core.splits import Split
+from radlore.models.nodes.data import NodeData
+from radlore.models.nodes.fold import FittedFold, fit_fold, fit_svm
+from radlore.models.nodes.fusion import Fusion
+from radlore.models.nodes.member import Member
+from radlore.models.nodes.model import Ensemble
+from radlore.models.nodes.plan import Planned
+from radlore.models.nodes.settings import NodeSettings
+from radlore.runtime.progress import log, track
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEnsemble:
+    description: Ensemble
+    members: list[Member]
+    held_out: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+
+
+def fit_ensembles(
+    data: NodeData,
+    splits: Sequence[Split],
+    plan: Sequence[Planned],
+    outside: Mapping[str, tuple[str, list[Member]]],
+    settings: NodeSettings,
+    rng: np.random.Generator,
+    device: torch.device,
+    threads: int,
+) -> dict[str, FittedEnsemble]:
+    """`outside` gives the models that start from another classifier's. All searches run first, then all CNNs."""
+    log.info("Training %s in %d fold(s), on the %s.", ", ".join(p.name for p in plan), len(splits), device)
+    mine = {p: [split.among(p.rows) for split in splits] for p in plan}
+    names = {p: _feature_names(data, p) for p in plan}
+    genomes = settings.search.population * (settings.search.generations + 1)
+    with track("Searching for SVMs", len(plan) * len(splits) * genomes) as advance:
+        svms = {p: [fit_svm(data, s, names[p], settings, rng, threads, advance) for s in mine[p]] for p in plan}
+
+    fitted: dict[str, FittedEnsemble] = {}
+    patches = settings.training.epochs * sum(len(split.train) for p in plan for split in mine[p])
+    with track("Training CNNs", patches) as advance:
+        for p in plan:
+            origin, parents = None, []
+            if p.name in outside:
+                origin, parents = f"another classifier's {outside[p.name][0]}", outside[p.name][1]
+            elif p.parent:
+                # Fold k starts from the parent's fold k, the only one that never saw fold k's test patients.
+                origin, parents = p.parent, fitted[p.parent].members
+            starts = [parents[k % len(parents)].weights if parents else None for k in range(len(splits))]
+            folds = [
+                fit_fold(data, split, svm, names[p], len(p.modalities), start, settings, rng, device, advance)
+                for split, svm, start in zip(mine[p], svms[p], starts, strict=True)
+            ]
+            fitted[p.name] = _pooled(data, folds, names[p], origin, settings)
+    return fitted
+
+
+def _feature_names(data: NodeData, planned: Planned) -> tuple[str, ...]:
+    return tuple(n for n in data.nodes[planned.rows.argmax()].features if n.split("_")[0] in planned.modalities)
+
+
+def _pooled(
+    data: NodeData, folds: list[FittedFold], names: tuple[str, ...], origin: str | None, settings: NodeSettings
+) -> FittedEnsemble:
+    numbered = list(enumerate(folds, start=1))
+    held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in numbered)
+    parts, rows = held_out[["radiomics_log_odds", "cnn_log_odds"]].to_numpy(), held_out.index
+    fusion = Fusion.fit(parts, data.malignant[rows], data.small[rows], settings.calling)
+    return FittedEnsemble(
+        Ensemble(feature_names=names, fusion=fusion, started_from=origin),
+        [fold.member for fold in folds],
+        held_out,
+        {name: pd.concat(fold.tables[name].assign(fold=n) for n, fold in numbered) for name in folds[0].tables},
+    )

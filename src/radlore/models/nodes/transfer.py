@@ -1,0 +1,48 @@
+"""Starting from another classifier's networks."""
+
+from collections.abc import Sequence
+
+from radlore.core.errors import DataError, listed
+from radlore.models.nodes.data import NodeData
+from radlore.models.nodes.member import Member
+from radlore.models.nodes.model import PET_CT, NodeModel
+from radlore.models.nodes.plan import Planned
+from radlore.models.nodes.settings import NodeSettings
+from radlore.runtime.progress import log
+
+
+def require_same_network(source: NodeModel, settings: NodeSettings) -> None:
+    for group in ("patch", "network"):
+        if getattr(source.description.settings, group) != getattr(settings, group):
+            raise DataError(
+                f"The [{group}] settings differ from those of the model to start from, whose weights would not fit. "
+                "Copy them from its model.json, or leave --settings out."
+            )
+
+
+def starting_points(source: NodeModel, data: NodeData, plan: Sequence[Planned]) -> dict[str, tuple[str, list[Member]]]:
+    """For each planned model that the source can start: the name and members of the one that does."""
+    seen = set(source.description.fingerprints)
+    if known := sorted(
+        {p for p, node in zip(data.patients, data.nodes, strict=True) if node.patch.fingerprint in seen}
+    ):
+        raise DataError(
+            f"The model to start from was trained on {len(known)} of these patients ({listed(known)}), so scoring "
+            "them would flatter the result. Remove them from the cohort."
+        )
+    ct_only = [name for name in source.members if name != PET_CT]
+    matches = {}
+    for planned in plan:
+        by_site = [source.description.ct_models[s] for s in planned.sites if s in source.description.ct_models]
+        general = [] if planned.parent else sorted(ct_only, key=lambda name: name != "ct")[:1]
+        candidates = [PET_CT] * (PET_CT in source.members) if planned.name == PET_CT else by_site + general
+        if candidates:
+            matches[planned.name] = candidates[0], source.members[candidates[0]]
+        elif not planned.parent:
+            log.warning("The model to start from has no network for %s, which starts afresh.", planned.name)
+    if not matches:
+        raise DataError(
+            f"The model to start from has only {listed(source.members)}, and this cohort needs "
+            f"{listed(planned.name for planned in plan)}. Choose one with the same modalities."
+        )
+    return matches

@@ -1,0 +1,1 @@
+"""The multi-objective search for a radiomics SVM, on any feature table."""

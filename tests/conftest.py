@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+import radlore as rl
+from radlore.synthetic.lung import lung_patients
+from radlore.synthetic.neck import neck_patients
+from radlore.synthetic.patient import write_nifti_cohort
+from support.recipes import NODES, OUTCOME
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("RADLORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("RADLORE_REQUIRE_DATA") else pytest.skip
+        stop("The reference data is absent; set RADLORE_DATA to its folder.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def lung(tmp_path_factory):
+    """The table of a synthetic lung cohort."""
+    return write_nifti_cohort(lung_patients(40, np.random.default_rng(1)), tmp_path_factory.mktemp("lung") / "c.csv")
+
+
+@pytest.fixture(scope="session")
+def neck(tmp_path_factory):
+    """The table of a synthetic neck cohort."""
+    return write_nifti_cohort(neck_patients(50, np.random.default_rng(2)), tmp_path_factory.mktemp("neck") / "c.csv")
+
+
+@pytest.fixture(scope="session")
+def outcome_run(lung, tmp_path_factory):
+    run = tmp_path_factory.mktemp("outcome")
+    return run, rl.train(OUTCOME, lung, run)
+
+
+@pytest.fixture(scope="session")
+def nodes_run(neck, tmp_path_factory):
+    run = tmp_path_factory.mktemp("nodes")
+    return run, rl.train(NODES, neck, run)
