@@ -30,7 +30,7 @@ def test_conditioned_heads_add_no_parameter():
 @pytest.mark.parametrize(("preset", "least_gflop", "most_gflop"), [("paper", 110, 120), ("default", 0.5, 1.2)])
 def test_the_node_network_has_12_convolutions_2_pools_and_2_dense_layers(preset, least_gflop, most_gflop):
     settings = rl.preset("nodes", preset)
-    with torch.device("meta"), FlopCounterMode(display=False) as counter:
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network = NodeNet(settings.network, 2, settings.patch.shape).eval()
         assert network(torch.zeros(1, 2, 64, 64, 48)).shape == (1, 1)
     assert [len(layers(network, kind)) for kind in (nn.Conv3d, nn.MaxPool3d, nn.Linear)] == [12, 2, 2]

@@ -63,6 +63,18 @@ def test_training_neither_reads_test_patches_nor_moves_the_global_generator(task
     assert torch.equal(state, torch.get_rng_state())
 
 
+@pytest.mark.parametrize("side", [16, 24])
+def test_mixed_precision_follows_float32_even_on_the_smallest_patch(task, side):
+    _, loss = task
+    voxels = np.random.default_rng(0).normal(size=(24, 2, side, side, side)).astype("f4")
+    patches = PatchSet(voxels, np.zeros((24, 2, 3), int), (side,) * 3, (1,) * 3)
+    exact, mixed = (
+        train(BUILD, patches, loss, SPLIT, how, rng=np.random.default_rng(0), device=CPU).history[-1]
+        for how in (HOW.changed(precision=name, learning_rate=1e-3) for name in ("float32", "mixed"))
+    )
+    assert mixed == pytest.approx(exact, rel=0.05)
+
+
 def test_saliency_equals_the_finite_difference_of_the_score(task):
     patches, _ = task
     torch.manual_seed(0)

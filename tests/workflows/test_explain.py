@@ -23,7 +23,7 @@ def test_a_map_predicts_how_the_score_moves_when_the_ct_does(outcome_run, lung, 
     model, rows = outcome_run[1], editable(lung)[:1]
     ct = rl.read_image(rows["ct"][0])
     saliency = rl.read_image(tmp_path / rl.explain(model, rows, tmp_path)["ct_map"][0]).array
-    change_hu = 30 * np.sign(saliency)
+    change_hu = 2 * np.sign(saliency)
     scores = [
         model.predict(rows.assign(ct=save(rl.Volume.from_array(ct.array + hu, ct.grid), tmp_path / "ct.nii")))["score"][
             0

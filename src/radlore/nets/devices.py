@@ -4,8 +4,10 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 import torch
+from torch import Tensor, nn
 
 from radlore.core.errors import DataError
 from radlore.runtime.executor import cores
@@ -24,11 +26,22 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name.lower())
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in it; emulation is slower than float32."""
-    if device.type == "cuda":
+def suits_bfloat16(network: nn.Module, example: Tensor) -> bool:
+    """Whether the hardware computes in it, as emulation is slower than float32, and does so correctly."""
+    if example.is_cuda:
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if not torch.cpu.get_capabilities().get("avx512_bf16"):
+        return False
+    # oneDNN's bfloat16 weight gradient reads uninitialised memory when a map's first axis is shorter than
+    # the kernel (seen in torch 2.13), which happens with the smallest patches.
+    long_enough = []
+    probe = deepcopy(network).eval()
+    for layer in probe.modules():
+        if isinstance(layer, nn.Conv3d):
+            layer.register_forward_pre_hook(lambda c, given: long_enough.append(given[0].shape[2] >= c.kernel_size[0]))
+    with torch.no_grad():
+        probe(example)
+    return all(long_enough)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from torch.optim.swa_utils import update_bn
 
 from radlore.core.errors import DataError
 from radlore.core.splits import Split
-from radlore.nets.devices import has_bfloat16, seeded
+from radlore.nets.devices import seeded, suits_bfloat16
 from radlore.nets.inference import Weights, load_weights, weights_of
 from radlore.nets.patches import PatchSet
 from radlore.nets.settings import Training
@@ -56,7 +56,8 @@ def train(
         load_weights(network, start)
     batches = math.ceil(len(split.train) / max(how.batch_size or len(split.train), 4))
     optimiser = torch.optim.Adam(network.parameters(), how.learning_rate, weight_decay=how.weight_decay, fused=True)
-    step = _Step(network, patches, loss, how, device)
+    mixed = how.precision == "mixed" and suits_bfloat16(network, patches.centred(split.train[:1]).to(device))
+    step = _Step(network, patches, loss, how, device, mixed)
     best: dict[str, Checkpoint] = {}
     history = []
     for epoch in range(1, how.epochs + 1):
@@ -122,6 +123,7 @@ class _Step:
     loss: Loss
     how: Training
     device: torch.device
+    mixed: bool
 
     def backpropagate(self, rows: NDArray, rng: np.random.Generator) -> dict[str, float]:
         self.network.train()
@@ -151,8 +153,7 @@ class _Step:
             return self.network(batch.to(self.device)).float()
 
     def _precision(self) -> torch.autocast:
-        mixed = self.how.precision == "mixed" and has_bfloat16(self.device)
-        return torch.autocast(self.device.type, torch.bfloat16 if mixed else None, enabled=mixed)
+        return torch.autocast(self.device.type, torch.bfloat16 if self.mixed else None, enabled=self.mixed)
 
     def _chunks(self, rows: NDArray) -> list[NDArray]:
         return np.array_split(rows, math.ceil(len(rows) / self.how.chunk_size))

@@ -14,10 +14,10 @@ from radlore.search.pareto import crowding, fronts
 PARAMETER_BOUNDS = np.array([[-5.0, -13.0], [9.0, 0.0]])
 
 _FIRST_SHARE_ON = 0.25
-FLIPS = (1, 8)
-REDRAW = 0.1
-SIG = 0.05
-BAL = True
+_FLIPS = (1, 16)  # the least and the most that a clone expects
+_SHARE_OF_FLIPS_OFF = 0.8
+_PARAMETER_STEP = (0.002, 0.15)  # as shares of a parameter's range
+_REDRAW_RATE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def immune_search(
     genomes = random_genomes(population, features, rng)
     genomes, scores, best = _survivors(genomes, evaluate(genomes), population)
     for _ in range(generations):
-        clones = mutate(genomes[clone(scores[:best, :2], population, rng)], rng)
+        clones = mutate(genomes[clone(scores[:best, :2], population, rng)], genomes, rng)
         genomes, scores, best = _survivors(genomes + clones, np.vstack([scores, evaluate(clones)]), population)
     return genomes[np.arange(best)], scores[:best]
 
@@ -65,15 +65,27 @@ def clone(front: NDArray, count: int, rng: np.random.Generator) -> NDArray:
     )
 
 
-def mutate(clones: Genomes, rng: np.random.Generator) -> Genomes:
-    chosen, shape = clones.features, clones.parameters.shape
+def mutate(clones: Genomes, survivors: Genomes, rng: np.random.Generator) -> Genomes:
+    """Copy some bits from another survivor, flip a few, and nudge or redraw the parameters.
+
+    The source describes its mutation only in outline. Flips alone fall behind NSGA-II, which recombines, and
+    flips at one rate fill the genome with features; so bits are borrowed too, and most flips turn one off.
+    """
+
+    def strength(bounds: tuple[float, float]) -> NDArray:
+        return np.exp(rng.uniform(*np.log(bounds), (len(clones), 1)))
+
+    lent = survivors.features[rng.integers(len(survivors), size=len(clones))]
+    chosen = np.where(rng.random(lent.shape) < rng.random((len(clones), 1)), lent, clones.features)
     on = chosen.sum(axis=1, keepdims=True)
-    flips = np.exp(rng.uniform(*np.log(FLIPS), on.shape))
-    rate = flips / 2 / np.where(chosen, on, chosen.shape[1] - on) if BAL else flips / chosen.shape[1]
+    alike = np.where(chosen, on, chosen.shape[1] - on)
+    rate = strength(_FLIPS) * np.where(chosen, _SHARE_OF_FLIPS_OFF, 1 - _SHARE_OF_FLIPS_OFF) / alike
     flipped = chosen ^ (rng.random(chosen.shape) < np.minimum(rate, 0.5))
-    nearby = rng.normal(clones.parameters, SIG * np.ptp(PARAMETER_BOUNDS, axis=0)).clip(*PARAMETER_BOUNDS)
-    parameters = np.where(rng.random(shape) < REDRAW, rng.uniform(*PARAMETER_BOUNDS, shape), nearby)
-    return Genomes(_never_empty(flipped, rng), parameters)
+
+    step = strength(_PARAMETER_STEP) * np.ptp(PARAMETER_BOUNDS, axis=0)
+    nudged = rng.normal(clones.parameters, step).clip(*PARAMETER_BOUNDS)
+    redrawn = rng.uniform(*PARAMETER_BOUNDS, nudged.shape)
+    return Genomes(_never_empty(flipped, rng), np.where(rng.random(nudged.shape) < _REDRAW_RATE, redrawn, nudged))
 
 
 def _survivors(genomes: Genomes, scores: NDArray, size: int) -> tuple[Genomes, NDArray, int]:

@@ -21,7 +21,7 @@ from radlore.models.nodes import assessment, transfer
 from radlore.models.nodes.data import NodeData, gather, read_labels
 from radlore.models.nodes.ensembles import FittedEnsemble, fit_ensembles
 from radlore.models.nodes.model import COLUMNS, Description, NodeModel, routed
-from radlore.models.nodes.plan import plan_models, pool_sites
+from radlore.models.nodes.plan import Planned, plan_models, pool_sites
 from radlore.models.nodes.settings import PRESETS, NodeSettings
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.executor import cores
@@ -85,7 +85,7 @@ class NodeClassifier:
                 fingerprints=tuple(sorted({*seen, *(source.description.fingerprints if source else ())})),
             )
             model = NodeModel(description, {name: ensemble.members for name, ensemble in fitted.items()})
-            held_out = routed({name: e.held_out for name, e in fitted.items()}, dict(enumerate(data.nodes)))
+            held_out = _as_in_use(data, plan, fitted)
             predictions = _every_row(model, cohort, data, held_out, where)
         return replace(model, validation=_record(data, splits, fitted, held_out, predictions, excluded, interval_rng))
 
@@ -100,6 +100,16 @@ class NodeClassifier:
         if source:
             transfer.require_same_network(source, settings)
         return settings if self.epochs is None else settings.changed(training={"epochs": self.epochs})
+
+
+def _as_in_use(data: NodeData, plan: list[Planned], fitted: dict[str, FittedEnsemble]) -> pd.DataFrame:
+    """Each held-out node's result from the model that `predict` would choose for it."""
+    tables = {planned.name: fitted[planned.name].held_out for planned in plan}
+    for planned in plan:
+        if planned.sites:
+            table = tables[planned.name]
+            tables[planned.name] = table[np.isin(data.sites[table.index], planned.sites)]
+    return routed(tables, dict(enumerate(data.nodes)))
 
 
 def _every_row(
