@@ -10,6 +10,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
+from machine import DATA, describe
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
 from pymoo.indicators.hv import HV
@@ -22,10 +23,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, RepeatedStrat
 from sklearn.svm import SVC
 
 import radlore as rl
-from machine import DATA, describe
 from radlore.core.splits import deal
 from radlore.search.fitness import fitness
-from radlore.search.immune import PARAMETER_BOUNDS, Genomes, immune_search, random_genomes
+from radlore.search.immune import HIGHEST, LOWEST, Genomes, immune_search, random_genomes
 from radlore.search.svm import Scaling
 
 POPULATION, GENERATIONS, CORES = 100, 50, cpu_count()
@@ -51,7 +51,9 @@ def prepared(table, positive, rng):
 
 def scikit_learn_fitness(features, positive, fold, chosen, parameters):
     machine = SVC(C=2 ** parameters[0], gamma=2 ** parameters[1], class_weight="balanced")
-    value = cross_val_predict(machine, features[:, chosen], positive, cv=PredefinedSplit(fold), method="decision_function")
+    value = cross_val_predict(
+        machine, features[:, chosen], positive, cv=PredefinedSplit(fold), method="decision_function"
+    )
     return np.mean(value[positive] > 0), np.mean(value[~positive] <= 0), roc_auc_score(positive, value)
 
 
@@ -63,7 +65,9 @@ def speed():
         with fitness(*problem, CORES) as score:
             score(random_genomes(2, problem[0].shape[1], rng))
             started = time.perf_counter()
-            immune_search(lambda g, seen=visited: seen.append(g) or score(g), problem[0].shape[1], POPULATION, GENERATIONS, rng)
+            immune_search(
+                lambda g, seen=visited: seen.append(g) or score(g), problem[0].shape[1], POPULATION, GENERATIONS, rng
+            )
             ours = EVALUATIONS / (time.perf_counter() - started)
             sample = sum(visited[1:], visited[0])[rng.choice(EVALUATIONS, 400, replace=False)]
             our_scores = score(sample)
@@ -73,7 +77,9 @@ def speed():
             started = time.perf_counter()
             gap = np.abs(pool(jobs) - our_scores)[:, 2]
             theirs = len(jobs) / (time.perf_counter() - started)
-        print(f"{name} {table.shape}: {ours:.0f} genomes/s, scikit-learn {theirs:.0f}: {ours / theirs:.1f}x; same AUC to 0.002 in {np.mean(gap < 0.002):.0%}")
+        print(
+            f"{name} {table.shape}: {ours:.0f} genomes/s, scikit-learn {theirs:.0f}: {ours / theirs:.1f}x; same AUC to 0.002 in {np.mean(gap < 0.002):.0%}"
+        )
 
 
 class Bits(Problem):
@@ -85,12 +91,14 @@ class Bits(Problem):
 
     def _evaluate(self, x, out, *args, **kwargs):
         share = x[:, -16:].reshape(-1, 2, 8) @ 2.0 ** np.arange(8) / 255
-        out["F"] = -self.score(Genomes(x[:, :-16], PARAMETER_BOUNDS[0] + share * np.ptp(PARAMETER_BOUNDS, axis=0)))[:, :2]
+        out["F"] = -self.score(Genomes(x[:, :-16], LOWEST + share * (HIGHEST - LOWEST)))[:, :2]
 
 
 def nsga2(score, features, rng):
     first = np.hstack([random_genomes(POPULATION, features, rng).features, rng.random((POPULATION, 16)) < 0.5])
-    algorithm = NSGA2(POPULATION, first, crossover=TwoPointCrossover(), mutation=BitflipMutation(), eliminate_duplicates=True)
+    algorithm = NSGA2(
+        POPULATION, first, crossover=TwoPointCrossover(), mutation=BitflipMutation(), eliminate_duplicates=True
+    )
     return -minimize(Bits(score, features), algorithm, ("n_eval", EVALUATIONS), seed=int(rng.integers(2**31))).F
 
 
@@ -111,13 +119,18 @@ def fronts():
     for name, table, labels in tables():
         found = pd.DataFrame(Parallel(CORES)(delayed(hypervolumes)(table, labels, seed) for seed in range(8)))
         summary = ", ".join(f"{method} {values.mean():.3f} (SD {values.std():.3f})" for method, values in found.items())
-        print(f"{name}: {summary}; immune >= NSGA-II in {(found['immune'] >= found['NSGA-II']).sum()} of 8 seeds", flush=True)
+        print(
+            f"{name}: {summary}; immune >= NSGA-II in {(found['immune'] >= found['NSGA-II']).sum()} of 8 seeds",
+            flush=True,
+        )
 
 
 def outer_fold(table, labels, train, test):
     search = rl.ImmuneSVM(random_state=0).fit(table[train], labels[train])
     scale = Scaling.fit(table[train])
-    net = GridSearchCV(LogisticRegression(solver="saga", l1_ratio=0.5, tol=1e-2), {"C": [0.03, 0.1, 0.3, 1, 3]}, scoring="roc_auc")
+    net = GridSearchCV(
+        LogisticRegression(solver="saga", l1_ratio=0.5, tol=1e-2), {"C": [0.03, 0.1, 0.3, 1, 3]}, scoring="roc_auc"
+    )
     with warnings.catch_warnings(action="ignore"):
         net.fit(scale(table[train]), labels[train])
     return {
@@ -132,7 +145,11 @@ def nested():
     for name, table, labels in tables():
         folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0).split(table, labels)
         found = pd.DataFrame(Parallel(CORES)(delayed(outer_fold)(table, labels, *fold) for fold in folds))
-        print(f"{name}:", ", ".join(f"{method} {v.mean():.3f} (SD {v.std():.3f})" for method, v in found.items()), flush=True)
+        print(
+            f"{name}:",
+            ", ".join(f"{method} {v.mean():.3f} (SD {v.std():.3f})" for method, v in found.items()),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ Names load on first use, so that importing radlore does not wait for PyTorch or 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from radlore.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from radlore.core.cohort import Cohort as Cohort

@@ -32,7 +32,7 @@ def box_shape(box: Box) -> tuple[int, ...]:
 
 def bounding_box(voxels: NDArray) -> Box | None:
     """The smallest box that holds every non-zero voxel, or None when there is none."""
-    footprint = voxels.any(axis=2)
+    footprint = np.asarray(voxels.any(axis=2))
     if not footprint.any():
         return None
     x, y = (np.flatnonzero(footprint.any(axis=other)) for other in (1, 0))

@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from radlore import __version__
 from radlore.core.errors import DataError
 from radlore.core.settings import Settings
+from radlore.core.version import __version__
 from radlore.runtime.atomic import atomic
 
 FORMAT = 1

@@ -51,7 +51,7 @@ def _compare_neighbours(
 ) -> None:
     for position in at:
         level = flat[position]
-        total, present, equal = 0, 0, 0
+        total, present, equal = np.int64(0), 0, 0
         for step in steps:
             ahead, behind = flat[position + step], flat[position - step]
             total += np.int64(ahead) + np.int64(behind)

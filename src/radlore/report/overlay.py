@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,13 +47,13 @@ def _draw_plane(axes: Axes, view: View, heat: NDArray | None, axis: int, sides: 
         return picture[::-1] if axis == 2 else picture  # the front of the patient goes on top
 
     width, height = np.delete(view.spacing_mm * view.ct.shape, axis)
-    place = {"origin": "lower", "extent": (0, width, 0, height)}
+    place: dict[str, Any] = {"origin": "lower", "extent": (0, width, 0, height)}
     # A lung window where the lesion is surrounded by air, and a soft-tissue one elsewhere.
     low, high = (-1000, 300) if np.mean(view.ct < -500) > 0.15 else (-160, 240)
-    axes.imshow(section(view.ct), cmap="gray", vmin=low, vmax=high, interpolation="bilinear", **place)  # type: ignore[arg-type]
+    axes.imshow(section(view.ct), cmap="gray", vmin=low, vmax=high, interpolation="bilinear", **place)
     if heat is not None:
         shown = section(heat).clip(0, 1)
-        axes.imshow(shown, cmap="inferno", vmin=0, vmax=1, alpha=0.35 + 0.5 * shown, interpolation="bilinear", **place)  # type: ignore[arg-type]
+        axes.imshow(shown, cmap="inferno", vmin=0, vmax=1, alpha=0.35 + 0.5 * shown, interpolation="bilinear", **place)
     if 0 < section(view.mask).mean() < 1:
         axes.contour(section(view.mask), [0.5], colors=SKY, linewidths=1, **place)
     for letter, x, y in zip(sides, (0.04, 0.96, 0.5, 0.5), (0.5, 0.5, 0.04, 0.96), strict=True):

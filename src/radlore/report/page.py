@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
-from radlore import __version__
 from radlore.core.estimate import Estimate
 from radlore.core.validation import Validation
+from radlore.core.version import __version__
 from radlore.report.figures import Chart
 from radlore.report.nodes import PREDICTORS
 

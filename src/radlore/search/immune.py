@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from radlore.search.pareto import crowding, fronts
 
 # The lowest and the highest log2 C and log2 gamma, for features of unit variance.
-PARAMETER_BOUNDS = np.array([[-5.0, -13.0], [9.0, 0.0]])
+LOWEST, HIGHEST = np.array([-5.0, -13.0]), np.array([9.0, 0.0])
 
 _FIRST_SHARE_ON = 0.25
 _FLIPS = (1, 16)  # the least and the most that a clone expects
@@ -54,7 +54,7 @@ def immune_search(
 
 def random_genomes(count: int, features: int, rng: np.random.Generator) -> Genomes:
     chosen = rng.random((count, features)) < _FIRST_SHARE_ON
-    return Genomes(_never_empty(chosen, rng), rng.uniform(*PARAMETER_BOUNDS, (count, 2)))
+    return Genomes(_never_empty(chosen, rng), rng.uniform(LOWEST, HIGHEST, (count, 2)))
 
 
 def clone(front: NDArray, count: int, rng: np.random.Generator) -> NDArray:
@@ -73,7 +73,7 @@ def mutate(clones: Genomes, survivors: Genomes, rng: np.random.Generator) -> Gen
     """
 
     def strength(bounds: tuple[float, float]) -> NDArray:
-        return np.exp(rng.uniform(*np.log(bounds), (len(clones), 1)))
+        return np.exp(rng.uniform(np.log(bounds[0]), np.log(bounds[1]), (len(clones), 1)))
 
     lent = survivors.features[rng.integers(len(survivors), size=len(clones))]
     chosen = np.where(rng.random(lent.shape) < rng.random((len(clones), 1)), lent, clones.features)
@@ -82,9 +82,9 @@ def mutate(clones: Genomes, survivors: Genomes, rng: np.random.Generator) -> Gen
     rate = strength(_FLIPS) * np.where(chosen, _SHARE_OF_FLIPS_OFF, 1 - _SHARE_OF_FLIPS_OFF) / alike
     flipped = chosen ^ (rng.random(chosen.shape) < np.minimum(rate, 0.5))
 
-    step = strength(_PARAMETER_STEP) * np.ptp(PARAMETER_BOUNDS, axis=0)
-    nudged = rng.normal(clones.parameters, step).clip(*PARAMETER_BOUNDS)
-    redrawn = rng.uniform(*PARAMETER_BOUNDS, nudged.shape)
+    step = strength(_PARAMETER_STEP) * (HIGHEST - LOWEST)
+    nudged = rng.normal(clones.parameters, step).clip(LOWEST, HIGHEST)
+    redrawn = rng.uniform(LOWEST, HIGHEST, nudged.shape)
     return Genomes(_never_empty(flipped, rng), np.where(rng.random(nudged.shape) < _REDRAW_RATE, redrawn, nudged))
 
 

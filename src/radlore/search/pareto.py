@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 def dominates(scores: NDArray) -> NDArray:
     """Entry (a, b) is true when a is nowhere worse than b and somewhere better."""
     a, b = scores[:, None], scores[None, :]
-    return (a >= b).all(axis=-1) & (a > b).any(axis=-1)
+    return np.logical_and((a >= b).all(axis=-1), (a > b).any(axis=-1))
 
 
 def fronts(scores: NDArray) -> NDArray:

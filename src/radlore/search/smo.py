@@ -47,7 +47,7 @@ def held_out_decisions(kernel: NDArray, positive: NDArray, fold: NDArray, cost: 
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _solve(kernel: NDArray, low: NDArray, high: NDArray, residual: NDArray) -> float:
+def _solve(kernel: NDArray, low: NDArray, high: NDArray, residual: NDArray) -> np.floating:
     """Find coefficients b, from `low` to `high` and summing to 0, that maximise b.y - b.K.b / 2.
 
     `residual` starts as y and ends as y - K.b. Returns the bias.
@@ -86,7 +86,7 @@ def _solve(kernel: NDArray, low: NDArray, high: NDArray, residual: NDArray) -> f
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _largest(values: NDArray) -> float:
+def _largest(values: NDArray) -> np.float32:
     # LLVM vectorises a maximum of integers but not of floats. Flipping a negative float's other bits makes
     # the two orders agree, and flipping again undoes it.
     bits, best = values.view(np.int32), np.int32(-(2**31))
@@ -96,7 +96,7 @@ def _largest(values: NDArray) -> float:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _first_largest(values: NDArray) -> int:
+def _first_largest(values: NDArray) -> np.int32:
     largest, first = _largest(values), np.int32(len(values) - 1)
     for k in range(len(values)):
         first = min(first, np.int32(k) if values[k] == largest else np.int32(2**31 - 1))

@@ -77,7 +77,7 @@ class DeepProfiler:
             high_risk_above=held_out["score"].median(),
             fingerprints=intake.fingerprints_seen(data.patches, splits),
         )
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for number, fold in enumerate(folds, start=1):
             arrays |= store.nested(f"fold{number}", fold.arrays)
         return DeepProfilerModel(description, arrays, _record(data, splits, folds, held_out, excluded, interval_rng))

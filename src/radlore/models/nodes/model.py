@@ -129,7 +129,7 @@ class NodeModel:
         return Explainer(explain, refused)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        arrays = {}
+        arrays: dict[str, NDArray] = {}
         for name, members in self.members.items():
             for fold, member in enumerate(members, start=1):
                 arrays |= store.nested(f"{name}/fold{fold}", member.arrays())

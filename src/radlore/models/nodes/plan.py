@@ -62,7 +62,8 @@ def plan_models(
     if not pools:
         return plan if has_pet.all() else [*plan, Planned("ct", everyone, sites=("",))]
     rows_of = {pool: np.isin(data.sites, pool) for pool in pools if np.isin(data.sites, pool).any()}
-    largest, left_over = None, []
+    largest: str | None = None
+    left_over: list[str] = []
     for pool in sorted(rows_of, key=lambda pool: -patients(rows_of[pool])):
         if enough(rows_of[pool], f"of {'+'.join(pool)}"):
             plan.append(Planned(f"ct-{'+'.join(pool)}", rows_of[pool], sites=pool, parent=largest))
