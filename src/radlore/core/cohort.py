@@ -20,17 +20,50 @@ Modality: TypeAlias = Literal["ct", "pet", "image"]
 MODALITIES: tuple[Modality, ...] = ("ct", "image", "pet")
 
 
+RIGID = "rigid"  # in the registration column: estimate one
+PROTOCOL_COLUMNS = ("ct_contrast", "ct_kernel", "ct_phase")
+_SUV_COLUMNS = ("pet_weight_kg", "pet_dose_mbq", "pet_height_cm")
+
+# A status that starts like this was left by `index` or `convert`, and keeps its row from being used.
+AMBIGUOUS, UNUSABLE = "ambiguous: ", "unusable: "
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """A file or folder, and for DICOM which series in it."""
+
+    path: Path
+    series: str | None = None
+
+
+@dataclass(frozen=True)
+class SuvInputs:
+    """Values that replace those in a PET's header."""
+
+    weight_kg: float | None = None
+    dose_mbq: float | None = None
+    height_cm: float | None = None
+
+
 @dataclass(frozen=True)
 class Lesion:
-    """Where one row's images and mask are. `row` counts the table's data rows from 1."""
+    """Where one row's images and mask are. `row` counts the table's data rows from 1.
+
+    `blocked` says why the row must not be used, if it must not.
+    """
 
     row: int
     patient: str
     name: str
-    images: Mapping[Modality, Path]
+    images: Mapping[Modality, ImageSource]
     mask: Path | None
-    roi: str | None = None
-    component: str | None = None
+    roi: str | None
+    roi_number: str | None
+    component: str | None
+    registration: Path | str | None
+    suv: SuvInputs
+    protocol: Mapping[str, str]
+    blocked: str | None
 
     def __str__(self) -> str:
         if not self.patient:
@@ -76,20 +109,12 @@ class Cohort:
 
     @property
     def lesions(self) -> list[Lesion]:
-        names = ("patient", "lesion", "mask", "roi", "component", *self.modalities)
-        text = {name: self.text(name).tolist() if self.has(name) else [""] * len(self) for name in names}
-        return [
-            Lesion(
-                row=index + 1,
-                patient=text["patient"][i],
-                name=text["lesion"][i],
-                images={m: path for m in self.modalities if (path := self._path(text[m][i]))},
-                mask=self._path(text["mask"][i]),
-                roi=text["roi"][i] or None,
-                component=cells.category(text["component"][i]) or None,
-            )
-            for i, index in enumerate(self.table.index)
-        ]
+        names = ["patient", "lesion", "mask", "roi", "roi_number", "component", "registration", "status"]
+        names += [*PROTOCOL_COLUMNS, *MODALITIES, *(f"{modality}_series" for modality in MODALITIES), *_SUV_COLUMNS]
+        text = {name: self.text(name) if self.has(name) else [""] * len(self) for name in names}
+        suv = [self.numbers(name) if self.has(name) else np.full(len(self), np.nan) for name in _SUV_COLUMNS]
+        rows = (dict(zip(text, row, strict=True)) for row in zip(*text.values(), strict=True))
+        return [self._lesion(*parts) for parts in zip(self.table.index, rows, np.transpose(suv), strict=True)]
 
     def has(self, column: str) -> bool:
         return cells.name_key(column) in self.table.columns
@@ -138,10 +163,30 @@ class Cohort:
         held_out = pd.Index(self.text("patient")).isin(patients[:count])
         return self.select(~held_out), self.select(held_out)
 
+    def _lesion(self, index: int, row: dict[str, str], suv: NDArray) -> Lesion:
+        blocked = row["status"] if row["status"].startswith((AMBIGUOUS, UNUSABLE)) else None
+        for column, value in zip(_SUV_COLUMNS, suv, strict=True):
+            if cells.category(row[column]) and not value > 0:
+                blocked = f"Column {column!r} holds {row[column]!r}. Give a positive number, or nothing."
+        return Lesion(
+            row=index + 1,
+            patient=row["patient"],
+            name=row["lesion"],
+            images={m: ImageSource(p, row[f"{m}_series"] or None) for m in MODALITIES if (p := self._path(row[m]))},
+            mask=self._path(row["mask"]),
+            roi=row["roi"] or None,
+            roi_number=cells.category(row["roi_number"]) or None,
+            component=cells.category(row["component"]) or None,
+            registration=RIGID if row["registration"].casefold() == RIGID else self._path(row["registration"]),
+            suv=SuvInputs(*(float(value) if value > 0 else None for value in suv)),
+            protocol={name: value for name in PROTOCOL_COLUMNS if (value := cells.category(row[name]))},
+            blocked=blocked,
+        )
+
     def _cells(self, column: str) -> list[cells.Cell]:
         self.require(column)
         return self.table[cells.name_key(column)].tolist()
 
     def _path(self, text: str) -> Path | None:
         # A table made on Windows must also work elsewhere.
-        return self.root / text.strip('"').replace("\\", "/") if cells.category(text) else None
+        return self.root / text.strip('"').replace("\\", "/") if text == "." or cells.category(text) else None

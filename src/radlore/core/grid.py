@@ -118,6 +118,18 @@ class Grid:
         reindex[[*order, 3], 3] = [*np.where(flipped, shape - 1, 0), 1]
         return replace(self, shape=tuple(shape), affine=self.affine @ reindex)
 
+    def squared(self) -> Grid:
+        """A grid with perpendicular axes over the same slices; the same grid, unless a tilted gantry sheared it."""
+        lean = np.linalg.qr(self.affine[:3, :3], mode="r")
+        shear = np.linalg.solve(np.diag(lean.diagonal()), lean)
+        if np.abs(shear - np.eye(3)).max() < 2e-3:
+            return self
+        affine = self.affine.copy()
+        affine[:3, :3] = affine[:3, :3] @ np.linalg.inv(shear)
+        corners = np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(self.shape) - 1) @ shear.T
+        box = box_between(np.floor(corners.min(axis=0).round(3)), np.ceil(corners.max(axis=0).round(3)) + 1)
+        return replace(self, affine=affine).crop(box)
+
     def respaced(self, spacing_mm: ArrayLike) -> Grid:
         """IBSI's interpolation grid: ceil(n x old / new) voxels about the same centre."""
         step = np.asarray(spacing_mm, dtype=float) / self.spacing_mm

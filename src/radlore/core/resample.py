@@ -27,12 +27,7 @@ def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: 
 
     An edge voxel holds for its whole width; past that the value is `fill`.
     """
-    if np.prod(onto.shape, dtype=float) > MAX_VOXELS:
-        raise DataError(
-            f"The region would have {' x '.join(map(str, onto.shape))} voxels, over the limit of "
-            f"{MAX_VOXELS:,}. Check the mask and the voxel spacing.",
-            "region too large",
-        )
+    require_room(onto)
     steps = _whole_steps(volume.grid, onto)
     if steps is not None:
         interpolation = "nearest"
@@ -54,6 +49,15 @@ def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: 
     return sitk.GetArrayFromImage(moved)
 
 
+def require_room(grid: Grid) -> None:
+    if np.prod(grid.shape, dtype=float) > MAX_VOXELS:
+        raise DataError(
+            f"The region would have {' x '.join(map(str, grid.shape))} voxels, over the limit of "
+            f"{MAX_VOXELS:,}. Check the mask and the voxel spacing.",
+            "region too large",
+        )
+
+
 def _whole_steps(source: Grid, onto: Grid) -> NDArray | None:
     """The map between the grids' indices, if it takes every voxel centre to a voxel centre."""
     mapping = np.linalg.solve(source.affine, onto.affine)
@@ -63,6 +67,10 @@ def _whole_steps(source: Grid, onto: Grid) -> NDArray | None:
 
 def resample_mask(mask: Mask, onto: Grid, interpolation: Interpolation = "nearest") -> Mask:
     """The mask on another grid, matched in millimetres and cut at one half."""
+    if mask.grid.frame and onto.frame and mask.grid.frame != onto.frame:
+        raise DataError(
+            "The mask and the image are in different frames of reference. Align them first.", "images not registered"
+        )
     share = mask.share_inside(onto)
     if share == 0:
         centre = onto.to_mm((np.array(onto.shape) - 1) / 2)

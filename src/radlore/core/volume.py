@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
-from radlore.core.grid import Box, Grid, bounding_box, box_between, box_shape, box_start
+from radlore.core.grid import TIE_BREAK_MM, Box, Grid, bounding_box, box_between, box_shape, box_start
+
+
+def nearest(ordered: NDArray, values: NDArray) -> NDArray:
+    """For each value, the position of the closest of `ordered`."""
+    return np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Acquisition:
+    """What DICOM says of a volume.
+
+    `slices` are the scanner's, in steps along the grid's third axis, among them any that are `missing` from the
+    export. `protocol` holds contrast, kernel and phase for CT, and for PET how SUV was found.
+    """
+
+    modality: str
+    series: str
+    images: frozenset[str]
+    slices: NDArray
+    missing: NDArray
+    protocol: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +40,7 @@ class Volume:
 
     grid: Grid
     read: Callable[[Box], NDArray]
+    acquisition: Acquisition | None = None
 
     @classmethod
     def from_array(cls, voxels: NDArray, grid: Grid) -> Volume:
@@ -29,6 +51,18 @@ class Volume:
     def array(self) -> NDArray:
         """Every voxel, indexed like the grid."""
         return self.read(self.grid.box)
+
+    def require_no_gap(self, across: Mask) -> None:
+        """Refuse a lesion that has a missing slice between its first and last."""
+        if (scan := self.acquisition) is None or not len(scan.missing):
+            return
+        heights = self.grid.to_index(across.points_mm + TIE_BREAK_MM)[:, 2]
+        low, high = scan.slices[nearest(scan.slices, np.array([heights.min(), heights.max()]))]
+        if count := np.count_nonzero((scan.missing >= low) & (scan.missing <= high)):
+            raise DataError(
+                f"The {scan.modality} lacks {count} slice(s) across the lesion. Export the whole series again.",
+                "slices missing across the lesion",
+            )
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,8 @@ def decoding(path: Path) -> Iterator[None]:
     except (DataError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, PermissionError):
+            raise DataError(f"{path} may not be read. Change its permissions.", "unreadable file") from error
         detail = "" if isinstance(error, RuntimeError) else f" ({' '.join(str(error).split())[:120]})"
         raise DataError(
             f"{path} is damaged, cut short or not what its name says{detail}. Copy or export it again.",

@@ -1,32 +1,46 @@
-"""Opening an image by its file name."""
+"""Opening an image of any format."""
 
 from pathlib import Path
 
-from radlore.core.errors import DataError
+from radlore.core.cohort import SuvInputs
 from radlore.core.volume import Volume
+from radlore.io.files import existing
 from radlore.io.itk import ItkFile
-from radlore.io.nifti import open_nifti
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
 
 
-def read_image(path: str | Path) -> Volume:
-    """Open a NIfTI, NRRD or MHA image. Its voxels are read when they are first needed."""
+def read_image(
+    path: str | Path,
+    *,
+    series: str | None = None,
+    weight_kg: float | None = None,
+    dose_mbq: float | None = None,
+    height_cm: float | None = None,
+) -> Volume:
+    """Open a NIfTI, NRRD or MHA file, or a DICOM series in a folder, zip or file. Voxels are read when needed.
+
+    `series` is the UID of one series among several. DICOM PET comes in body-weight SUV, for which the other
+    arguments replace what its header says.
+    """
     path = existing(path)
-    if path.name.lower().endswith(NIFTI_SUFFIXES):
-        return open_nifti(path)
+    if not is_dicom(path):
+        return open_file_image(path)
+    from radlore.io.dicom.folders import find_stack
+    from radlore.io.dicom.series import open_stack
+
+    return open_stack(find_stack(path, None, series), SuvInputs(weight_kg, dose_mbq, height_cm))
+
+
+def is_dicom(path: Path) -> bool:
+    """DICOM has no suffix of its own, so it is whatever the other formats' do not claim."""
+    return not path.name.lower().endswith(NIFTI_SUFFIXES + ITK_SUFFIXES)
+
+
+def open_file_image(path: Path) -> Volume:
     if path.name.lower().endswith(ITK_SUFFIXES):
         return ItkFile(path).only_layer()
-    raise DataError(
-        f"{path} is not an image that radlore reads ({', '.join(NIFTI_SUFFIXES + ITK_SUFFIXES)}). Convert it.",
-        "unknown file type",
-    )
+    from radlore.io.nifti import open_nifti
 
-
-def existing(path: str | Path) -> Path:
-    if not Path(path).exists():
-        raise DataError(
-            f"{path} does not exist. Correct the path; in a cohort it is relative to the table.", "missing file"
-        )
-    return Path(path)
+    return open_nifti(path)

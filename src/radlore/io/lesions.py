@@ -3,44 +3,18 @@
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
-from pathlib import Path
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from radlore.core.cohort import MODALITIES, Lesion, Modality
+from radlore.core.cohort import Lesion
 from radlore.core.errors import DataError, DataWarning
-from radlore.core.volume import Mask, Volume
-from radlore.io.images import existing, read_image
-from radlore.io.masks import Structure, choose, list_structures
+from radlore.io.scans import Scans
 from radlore.runtime.executor import run_each
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class Scans:
-    """One lesion's images and mask, opened when asked for. A patient's lesions share the open files."""
-
-    lesion: Lesion
-    open_image: Callable[[Path], Volume] = field(repr=False)
-    open_structures: Callable[[Path], list[Structure]] = field(repr=False)
-
-    def image(self, modality: Modality) -> Volume:
-        if modality not in self.lesion.images:
-            raise DataError(f"The {modality} cell is empty. Give the path of the scan.", f"no {modality} given")
-        return self.open_image(self.lesion.images[modality])
-
-    @cached_property
-    def mask(self) -> Mask:
-        """The region on the grid of the CT, or else of the row's other image."""
-        lesion = self.lesion
-        if lesion.mask is None:
-            raise DataError("The mask cell is empty. Give the path of the mask.", "no mask given")
-        like = self.image(next((m for m in MODALITIES if m in lesion.images), "ct"))
-        return choose(self.open_structures(existing(lesion.mask)), lesion.mask, lesion.roi, like, lesion.component)
 
 
 @dataclass(frozen=True)
@@ -91,15 +65,19 @@ def outcome_table(outcomes: Sequence[Outcome], values: pd.DataFrame | None = Non
 
 
 def _work_on_patient(work: Callable[[Scans], Value], lesions: list[Lesion]) -> list[Outcome[Value]]:
-    open_image, open_structures = cache(read_image), cache(list_structures)
-    return [_attempt(work, Scans(lesion, open_image, open_structures)) for lesion in lesions]
+    shared: dict[object, Any] = {}
+    outcomes = [attempt(work, Scans(lesion, shared)) for lesion in lesions]
+    shared.clear()
+    return outcomes
 
 
-def _attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
+def attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
     value, error = None, None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         try:
+            if scans.lesion.blocked:
+                raise DataError(scans.lesion.blocked, "unresolved in the cohort table")
             if not scans.lesion.patient:
                 raise DataError("The patient cell is empty. Name the patient in every row.", "no patient given")
             value = work(scans)
@@ -113,7 +91,7 @@ def _attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
 
 
 def _with_repeats_noted(outcomes: list[Outcome[Value]]) -> list[Outcome[Value]]:
-    keys = [(o.lesion.patient, o.lesion.name, o.lesion.mask, o.lesion.roi, o.lesion.component) for o in outcomes]
+    keys = [(e.patient, e.name, e.mask, e.roi, e.roi_number, e.component) for e in (o.lesion for o in outcomes)]
     counts = Counter(keys)
     return [
         outcome.warned(f"The table lists this lesion {counts[key]} times.") if counts[key] > 1 else outcome

@@ -1,9 +1,12 @@
 """Choosing one region from a mask file."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,40 +16,76 @@ from radlore.core.errors import DataError, listed
 from radlore.core.grid import Box, Grid, bounding_box
 from radlore.core.resample import resample_mask
 from radlore.core.volume import Mask, Volume
-from radlore.io.images import ITK_SUFFIXES, existing, read_image
+from radlore.io.decoding import decoding
+from radlore.io.files import existing
+from radlore.io.images import ITK_SUFFIXES, is_dicom, open_file_image
 from radlore.io.itk import ItkFile
+
+if TYPE_CHECKING:
+    from radlore.io.dicom.references import References
+    from radlore.io.dicom.rtstruct import StructureSet
+    from radlore.io.dicom.segmentation import Segmentation
 
 _MOST_LABELS = 2000
 
 
 @dataclass(frozen=True)
 class Structure:
-    """One region of a mask file, made when it is asked for."""
+    """One region of a mask file. `mask` makes it, given the image that it is for, if there is one."""
 
     name: str
     number: int
-    mask: Callable[[], Mask]
+    mask: Callable[[Volume | None], Mask]
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    path: Path
+    structures: list[Structure]
+    dicom: StructureSet | Segmentation | None = None
+
+    @property
+    def references(self) -> References | None:
+        return self.dicom.references if self.dicom else None
+
+    def choose(self, roi: str | int | None, number: str | int | None) -> Structure:
+        matches = self.structures if roi is None else _named(self.structures, str(roi))
+        matches = [s for s in matches if number is None or str(s.number) == str(number)]
+        if len(matches) == 1:
+            return matches[0]
+        shown = matches or self.structures
+        names = listed((repr(s.name) + (f" (number {s.number})" if self.dicom else "") for s in shown), 30) or "nothing"
+        wanted = " ".join(filter(None, [roi is not None and repr(roi), number is not None and f"of number {number}"]))
+        fact = f"holds several regions: {names}" if matches else f"has no region {wanted}, only {names}"
+        column = "roi_number" if matches and roi is not None else "roi"
+        raise DataError(f"{self.path} {fact}. Name one in the {column} column.", "region not identified")
 
 
 def read_mask(
-    path: str | Path, roi: str | int | None = None, like: Volume | None = None, component: int | None = None
+    path: str | Path,
+    roi: str | int | None = None,
+    like: Volume | None = None,
+    *,
+    roi_number: int | None = None,
+    component: int | None = None,
 ) -> Mask:
-    """One region of a label image.
+    """One region of a label image, an RTSTRUCT or a SEG.
 
-    `roi` is a label or a segment's name, and may be left out when there is only one. `like` places the mask
-    on that image's grid, matched in millimetres. `component` takes one connected piece, counted from 1.
+    `roi` is a name or a label, and may be left out when there is only one; `roi_number` tells apart structures
+    of one name. `like` places the mask on that image's grid, matched in millimetres. `component` takes one
+    connected piece, counted from 1.
     """
-    return choose(list_structures(existing(path)), path, roi, like, component)
+    return placed(open_masks(existing(path)).choose(roi, roi_number), like, component)
 
 
-def list_structures(path: Path) -> list[Structure]:
+def open_masks(path: Path) -> MaskFile:
+    if is_dicom(path):
+        return _dicom_masks(path)
     if path.name.lower().endswith(ITK_SUFFIXES) and (segments := (file := ItkFile(path)).segments()):
         layer = cache(lambda index: _foreground(file.layer(index), path))
-        return [
-            Structure(s.name, s.label, partial(lambda s: _label_mask(file.grid, *layer(s.layer), s.label), s))
-            for s in segments
-        ]
-    image = read_image(path)
+        make = lambda segment, like: _label_mask(file.grid, *layer(segment.layer), segment.label, like)  # noqa: E731
+        return MaskFile(path, [Structure(s.name, s.label, partial(make, s)) for s in segments])
+    image = open_file_image(path)
     box, labels = _foreground(image, path)
     values = np.unique(labels[labels != 0])
     if len(values) > _MOST_LABELS or (values != values.round()).any() or values[0] < 0:
@@ -55,25 +94,33 @@ def list_structures(path: Path) -> list[Structure]:
             "Give the mask, and threshold it if it holds probabilities.",
             "mask is not a label image",
         )
-    return [Structure(str(int(v)), int(v), partial(_label_mask, image.grid, box, labels, v)) for v in values]
+    return MaskFile(
+        path, [Structure(str(int(v)), int(v), partial(_label_mask, image.grid, box, labels, v)) for v in values]
+    )
 
 
-def choose(
-    structures: list[Structure],
-    path: str | Path,
-    roi: str | int | None,
-    like: Volume | None,
-    component: str | int | None,
-) -> Mask:
-    matches = structures if roi is None else _named(structures, str(roi))
-    if len(matches) != 1:
-        names = listed((repr(structure.name) for structure in matches or structures), 30)
-        fact = f"holds several regions: {names}" if matches else f"has no region {roi!r}, only {names}"
-        raise DataError(f"{path} {fact}. Name one in the roi column.", "region not identified")
-    mask = matches[0].mask()
+def placed(structure: Structure, like: Volume | None, component: str | int | None) -> Mask:
+    mask = structure.mask(like)
+    if like is not None:
+        mask = resample_mask(mask, like.grid)
     if component is not None:
         mask = _component(mask, str(component))
-    return mask if like is None else resample_mask(mask, like.grid)
+    if like is not None:
+        like.require_no_gap(mask)
+    return mask
+
+
+def _dicom_masks(path: Path) -> MaskFile:
+    from radlore.io.dicom.masks import open_dicom_mask
+    from radlore.io.dicom.sections import mask_of
+
+    file = open_dicom_mask(path)
+
+    def make(number: int, like: Volume | None) -> Mask:
+        with decoding(path):
+            return mask_of(file.drawing(number), like)
+
+    return MaskFile(path, [Structure(name, n, partial(make, n)) for n, name in file.names.items()], file)
 
 
 def connected_pieces(mask: Mask) -> list[Mask]:
@@ -111,5 +158,5 @@ def _foreground(image: Volume, path: Path) -> tuple[Box, NDArray]:
     return box, labels[box].copy()
 
 
-def _label_mask(grid: Grid, box: Box, labels: NDArray, value: float) -> Mask:
+def _label_mask(grid: Grid, box: Box, labels: NDArray, value: float, _like: Volume | None) -> Mask:
     return Mask.from_array(labels == value, grid, box)

@@ -47,7 +47,8 @@ def open_nifti(path: Path) -> Volume:
 def write_nifti(volume: Volume, path: Path) -> None:
     affine = _RAS_TO_LPS @ volume.grid.affine
     image = nib.Nifti1Image(volume.array, affine)
-    image.set_qform(affine, code="scanner")
+    # A qform cannot hold shear, and a reader that prefers it would be misled.
+    image.set_qform(affine, code="scanner" if volume.grid.squared() is volume.grid else "unknown")
     image.set_sform(affine, code="scanner")
     image.header.set_xyzt_units("mm")
     with atomic(path) as draft:

@@ -13,7 +13,8 @@ from radlore.core.cohort import Cohort, Modality
 from radlore.core.errors import DataError
 from radlore.core.grid import Grid
 from radlore.core.validation import Validation
-from radlore.io.lesions import Outcome, Scans
+from radlore.io.lesions import Outcome
+from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource
 from radlore.models.patching import Patch
 

@@ -16,7 +16,7 @@ from radlore.core.resample import resample
 from radlore.core.settings import Settings
 from radlore.core.units import require_finite, require_hounsfield, require_suv
 from radlore.core.volume import Mask, Volume
-from radlore.io.lesions import Scans
+from radlore.io.scans import Scans
 from radlore.nets.patches import PatchSet
 
 Channel: TypeAlias = Modality | Literal["mask"]

@@ -41,8 +41,9 @@ def prepare(image: Volume, mask: Mask, processing: Processing, margin: int = 0) 
     """Interpolate and re-segment, reading the lesion and `margin` voxels around it and no more."""
     grid = image.grid.upright()
     if processing.spacing_mm:
-        grid = grid.respaced(processing.spacing_mm)
+        grid = grid.squared().respaced(processing.spacing_mm)
     shape = resample_mask(mask, grid, processing.mask_interpolation)
+    image.require_no_gap(mask)
     first, size = box_start(shape.box), box_shape(shape.box)
     start, stop = np.maximum(first - margin, 0), np.minimum(first + size + margin, grid.shape)
     intensities = resample(image, grid.crop(box_between(start, stop)), processing.interpolation)

@@ -14,9 +14,10 @@ from radlore.core.cohort import Lesion
 from radlore.core.grid import Grid
 from radlore.core.resample import resample
 from radlore.core.volume import Volume
-from radlore.io.lesions import Scans, map_lesions, outcome_table
+from radlore.io.lesions import map_lesions, outcome_table
 from radlore.io.nifti import write_nifti
 from radlore.io.results import write_table
+from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models.contract import Explainer, Model
 from radlore.models.loading import load_model

@@ -8,8 +8,9 @@ import pandas as pd
 from radlore.core.cohort import MODALITIES, Cohort, Modality
 from radlore.core.errors import DataError, listed
 from radlore.core.volume import Mask, Volume
-from radlore.io.lesions import Scans, map_lesions, outcome_table
+from radlore.io.lesions import map_lesions, outcome_table
 from radlore.io.results import write_table
+from radlore.io.scans import Scans
 from radlore.io.settings_files import resolve, to_toml
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.radiomics.engine import extract

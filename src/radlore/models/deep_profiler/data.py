@@ -11,7 +11,8 @@ from radlore.core.coding import Coding
 from radlore.core.cohort import Cohort
 from radlore.core.errors import DataError
 from radlore.core.survival import Survival
-from radlore.io.lesions import Outcome, Scans, map_lesions
+from radlore.io.lesions import Outcome, map_lesions
+from radlore.io.scans import Scans
 from radlore.models import intake
 from radlore.models.deep_profiler.model import CHANNELS
 from radlore.models.deep_profiler.settings import OutcomeSettings

@@ -18,7 +18,8 @@ from radlore.core.cohort import Cohort
 from radlore.core.errors import DataError, listed
 from radlore.core.settings import Settings
 from radlore.core.validation import Validation
-from radlore.io.lesions import Scans, map_lesions, outcome_table
+from radlore.io.lesions import map_lesions, outcome_table
+from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
 from radlore.models.contract import Explainer, Saliency, with_training_noted

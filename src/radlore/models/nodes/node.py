@@ -8,7 +8,7 @@ from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
 from radlore.core.resample import resample_mask
 from radlore.core.volume import Mask
-from radlore.io.lesions import Scans
+from radlore.io.scans import Scans
 from radlore.models.nodes.settings import Calling, NodeSettings
 from radlore.models.patching import Patch, make_patch
 from radlore.radiomics.axial import axial_section

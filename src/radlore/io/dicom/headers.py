@@ -1,0 +1,137 @@
+"""What a file is and where its images lie, read without its pixels."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydicom import Dataset
+from pydicom.tag import BaseTag
+
+from radlore.core.errors import DataError
+from radlore.io.decoding import decoding
+from radlore.io.dicom.elements import decimal, of_frame, read_dataset, tag, text
+
+IMAGES = ("CT", "PT", "MR")
+MASKS = ("RTSTRUCT", "SEG")
+PIXELS = 0x7FE00000
+
+_PHASE_KEYS = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "TriggerTime", "InstanceNumber")
+_WANTED: list[BaseTag | int] = [
+    tag(keyword)
+    for keyword in (
+        *_PHASE_KEYS,
+        *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID", "PatientID", "Modality"),
+        *("Manufacturer", "ImageType", "SeriesDescription", "AcquisitionDate", "AcquisitionTime", "CorrectedImage"),
+        *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"),
+        *("Rows", "Columns", "NumberOfFrames"),
+    )
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Plane:
+    """One frame. `layout` is its columns, rows, step along a row and step down a column, in millimetres.
+
+    `phase` holds the attributes that can tell two frames at one position apart, the instance number last.
+    """
+
+    frame: int
+    position: tuple[float, ...]
+    layout: tuple[float, ...]
+    thickness_mm: float
+    phase: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    path: Path
+    modality: str
+    patient: str
+    sop_class: str
+    uid: str
+    series: str
+    frame_of_reference: str
+    description: str
+    acquired: str
+    uncorrected: bool
+    planes: tuple[Plane, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    path: Path
+    reason: str
+
+
+def read_header(path: Path) -> Header | Skipped:
+    try:
+        with decoding(path):
+            return _header(path)
+    except DataError as error:
+        return Skipped(path, "not DICOM" if error.reason == "not DICOM" else str(error).removeprefix(f"{path} "))
+
+
+def planes_of(dataset: Dataset, path: Path) -> tuple[Plane, ...]:
+    """Geometry from positions and orientations alone, in functional groups where the file has them."""
+    count = int(decimal(dataset, "NumberOfFrames", 1))
+    grouped = "PerFrameFunctionalGroupsSequence" in dataset
+    if count > 1 and len(dataset.get("PerFrameFunctionalGroupsSequence") or ()) < count:
+        raise _lacks(path, "PerFrameFunctionalGroupsSequence")
+    phase = [decimal(dataset, keyword) for keyword in _PHASE_KEYS]
+
+    def plane(frame: int) -> Plane:
+        def holder(group: str) -> Dataset:
+            return of_frame(dataset, frame, group) if grouped else dataset
+
+        def required(group: str, keyword: str, size: int) -> list[float]:
+            values = [float(value) for value in text(holder(group), keyword).split("\\") if value]
+            if len(values) != size or not math.isfinite(sum(values)):
+                raise _lacks(path, keyword)
+            return values
+
+        position = required("PlanePositionSequence", "ImagePositionPatient", 3)
+        cosines = required("PlaneOrientationSequence", "ImageOrientationPatient", 6)
+        down_mm, along_mm = required("PixelMeasuresSequence", "PixelSpacing", 2)
+        steps = [c * along_mm for c in cosines[:3]] + [c * down_mm for c in cosines[3:]]
+        thickness_mm = decimal(holder("PixelMeasuresSequence"), "SliceThickness")
+        moment = holder("FrameContentSequence").get("TemporalPositionIndex") if grouped else None
+        return Plane(frame, tuple(position), (*size, *steps), thickness_mm, (moment or phase[0], *phase[1:]))
+
+    size = int(dataset.Columns), int(dataset.Rows)
+    return tuple(map(plane, range(count)))
+
+
+def _header(path: Path) -> Header | Skipped:
+    dataset = read_dataset(path, tag("BitsAllocated"), _WANTED)
+    modality, sop_class = text(dataset, "Modality").upper(), text(dataset, "SOPClassUID")
+    if modality not in (*IMAGES, *MASKS, "REG"):
+        return Skipped(path, f"{modality} is not used" if modality else "has no modality: a directory, or cut short")
+    if text(dataset, "Manufacturer") == "radlore":
+        return Skipped(path, "a result that radlore wrote")
+    planes: tuple[Plane, ...] = ()
+    if modality in IMAGES:
+        if "LOCALIZER" in text(dataset, "ImageType").upper():
+            return Skipped(path, "a scout image")
+        if sop_class.startswith("1.2.840.10008.5.1.4.1.1.7") or "Rows" not in dataset:
+            return Skipped(path, "not a slice: a screen capture, a dose report, or cut short")
+        planes = planes_of(read_dataset(path, PIXELS) if "NumberOfFrames" in dataset else dataset, path)
+    corrections = text(dataset, "CorrectedImage")
+    return Header(
+        path=path,
+        modality=modality,
+        patient=text(dataset, "PatientID"),
+        sop_class=sop_class,
+        uid=text(dataset, "SOPInstanceUID"),
+        series=text(dataset, "SeriesInstanceUID"),
+        frame_of_reference=text(dataset, "FrameOfReferenceUID"),
+        description=text(dataset, "SeriesDescription"),
+        acquired=f"{text(dataset, 'AcquisitionDate')} {text(dataset, 'AcquisitionTime')}",
+        uncorrected=modality == "PT" and bool(corrections) and "ATTN" not in corrections,
+        planes=planes,
+    )
+
+
+def _lacks(path: Path, keyword: str) -> DataError:
+    return DataError(
+        f"{path} has no valid {keyword} {tag(keyword)}, so it cannot be placed. Export it again.", "no geometry"
+    )

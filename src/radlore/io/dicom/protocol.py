@@ -1,0 +1,28 @@
+"""How a CT was made, in the few respects that move a model's score."""
+
+import re
+
+from pydicom import Dataset
+
+from radlore.io.dicom.elements import items, of_frame, text
+
+# Only these fixed words are kept of a description, which may hold names and dates.
+_PHASES = {
+    "minimum projection": r"min-?ip",
+    "maximum projection": r"mip|max-?ip",
+    "4d average": r"ave|avg|average|ave-?ip|aip|mean",
+    "4d phase": r"\d+(\.\d+)? ?%|gated",
+}
+_NO_CONTRAST = {"", "no", "none", "n", "0", "native", "without"}
+
+
+def ct_protocol(image: Dataset) -> dict[str, str]:
+    agent = text(image, "ContrastBolusAgent").casefold()
+    contrast = agent not in _NO_CONTRAST or bool(items(image, "ContrastBolusAgentSequence"))
+    words = " ".join(text(image, keyword) for keyword in ("SeriesDescription", "ImageComments", "ImageType")).casefold()
+    phases = (name for name, pattern in _PHASES.items() if re.search(rf"(?<![a-z])({pattern})(?![a-z])", words))
+    return {
+        "ct_contrast": "given" if contrast else "not recorded",
+        "ct_kernel": text(of_frame(image, 0, "CTReconstructionSequence"), "ConvolutionKernel").casefold(),
+        "ct_phase": next(phases, "3d"),
+    }

@@ -1,0 +1,104 @@
+"""Segmentations: binary, fractional and label map."""
+
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from radlore.core.errors import DataError
+from radlore.core.grid import Grid, bounding_box
+from radlore.core.resample import resample
+from radlore.core.volume import Volume
+from radlore.io.dicom.elements import decimal, items, of_frame, text
+from radlore.io.dicom.headers import Plane, planes_of
+from radlore.io.dicom.references import References, references
+from radlore.io.dicom.sections import Drawing, Section, usual_step_mm
+from radlore.io.dicom.series import decode_frame
+from radlore.io.dicom.stacks import normal_of
+
+_ENDLESS_MM = 1000.0
+
+
+class Segmentation:
+    """Every frame is placed by its own position and segment, so frames may be omitted or overlap."""
+
+    def __init__(self, dataset: Dataset, path: Path) -> None:
+        self.dataset, self.path = dataset, path
+        self._kind = text(dataset, "SegmentationType")
+        background = dataset.get("PixelPaddingValue", 0) if self._kind == "LABELMAP" else None
+        self.names = {
+            int(segment.SegmentNumber): text(segment, "SegmentLabel")
+            for segment in items(dataset, "SegmentSequence")
+            if segment.SegmentNumber != background
+            and (segment.SegmentNumber or text(segment, "SegmentLabel") != "Background")
+        }
+
+    @cached_property
+    def references(self) -> References:
+        series = items(self.dataset, "ReferencedSeriesSequence")
+        return references(
+            [text(i, "ReferencedSOPInstanceUID") for item in series for i in items(item, "ReferencedInstanceSequence")],
+            [text(item, "SeriesInstanceUID") for item in series],
+            [text(self.dataset, "FrameOfReferenceUID")],
+        )
+
+    def is_empty(self, number: int) -> bool:
+        return not self._planes_of(number)
+
+    def drawing(self, number: int) -> Drawing:
+        planes = list({plane.position: plane for plane in self._planes_of(number)}.values())
+        sections = [section for plane in planes if (section := self._section(plane, number))]
+        if not sections:
+            raise DataError(f"The segment {self.names[number]!r} is empty. Remove the row.", "empty mask")
+        first = planes[0]
+        measured = usual_step_mm(np.array([plane.position for plane in self._planes]) @ normal_of(first))
+        declared = abs(decimal(of_frame(self.dataset, first.frame, "PixelMeasuresSequence"), "SpacingBetweenSlices"))
+        step_mm = min(filter(None, [measured, declared or first.thickness_mm]), default=0.0)
+        # Slices may be thinner than their spacing; but frames twice as far apart as that have omitted ones between.
+        step_mm = measured if not declared and measured < 1.9 * step_mm and measured else step_mm
+        return Drawing(
+            sections, self.references, np.array(first.position), np.reshape(first.layout[2:], (2, 3)), lambda: step_mm
+        )
+
+    @cached_property
+    def _planes(self) -> tuple[Plane, ...]:
+        return planes_of(self.dataset, self.path)
+
+    def _planes_of(self, number: int) -> list[Plane]:
+        def segment(plane: Plane) -> int:
+            return of_frame(self.dataset, plane.frame, "SegmentIdentificationSequence").ReferencedSegmentNumber
+
+        return [plane for plane in self._planes if self._kind == "LABELMAP" or segment(plane) == number]
+
+    def _section(self, plane: Plane, number: int) -> Section | None:
+        pixels = self._pixels(plane.frame).T[:, :, None]
+        if self._kind == "LABELMAP":
+            inside = pixels == number
+        else:
+            inside = pixels >= (self.dataset.MaximumFractionalValue if self._kind == "FRACTIONAL" else 1) / 2
+        if (box := bounding_box(inside)) is None:
+            return None
+        affine = np.eye(4)
+        # How thick a frame is, `sections` decides; here it only has to reach the slice that takes it.
+        affine[:3] = np.column_stack(
+            [plane.layout[2:5], plane.layout[5:], normal_of(plane) * _ENDLESS_MM, plane.position]
+        )
+        grid = Grid(inside.shape, affine).crop(box)
+        corners = [(i, j, 0) for i in (-0.5, grid.shape[0] - 0.5) for j in (-0.5, grid.shape[1] - 0.5)]
+        return Section(grid.to_mm(corners), partial(_fill, Volume.from_array(inside[box].astype(np.uint8), grid)))
+
+    def _pixels(self, frame: int) -> NDArray:
+        dataset = self.dataset
+        if dataset.BitsAllocated != 1 or dataset.file_meta.TransferSyntaxUID.is_compressed:
+            return decode_frame(dataset, frame, self.path)
+        # Bits run on from one frame to the next, so a frame need not start on a byte.
+        count = dataset.Rows * dataset.Columns
+        byte, bit = divmod(frame * count, 8)
+        packed = np.frombuffer(dataset.PixelData, np.uint8, (bit + count + 7) // 8, byte)
+        return np.unpackbits(packed, bitorder="little")[bit : bit + count].reshape(dataset.Rows, dataset.Columns)
+
+
+def _fill(frame: Volume, layer: Grid) -> NDArray:
+    return resample(frame, layer, "nearest")[:, :, 0] > 0

@@ -1,0 +1,105 @@
+"""Files in folders and in zip archives. A member's path goes through its archive: export.zip/CT/1.dcm."""
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+from radlore.core.errors import DataError
+
+MAX_MEMBER_BYTES = 2_000_000_000
+
+
+def existing(path: str | Path) -> Path:
+    if not Path(path).exists() and next(walk(Path(path)), None) is None:
+        raise DataError(
+            f"{path} does not exist. Correct the path; in a cohort it is relative to the table.", "missing file"
+        )
+    return Path(path)
+
+
+def walk(path: Path) -> Iterator[Path]:
+    """Every file at or under the path, in a fixed order. Links to folders are followed, each once."""
+    if not path.is_dir():
+        yield from _members(path) if _archive_of(path) else [path] * path.is_file()
+        return
+    visited = set()
+    unreadable: list[OSError] = []
+    for folder, folders, names in os.walk(path, unreadable.append, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders.sort()
+        for name in sorted(names):
+            file = Path(folder, name)
+            yield from _members(file) if _is_archive(file) else [file]
+    yield from (Path(error.filename) for error in unreadable)  # so that they are reported, as files that do not open
+
+
+def open_file(path: Path) -> BinaryIO:
+    if path.is_file() or (archive := _archive_of(path)) is None:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            raise DataError(f"{path} is not an ordinary file.", "unreadable file")
+        return path.open("rb")
+    opened = _opened(archive, stamp(archive))
+    member = _listing(archive, stamp(archive)).get(path.relative_to(archive).as_posix())
+    if member is None or member.file_size > MAX_MEMBER_BYTES:
+        raise DataError(
+            f"{path} is not a file of at most {MAX_MEMBER_BYTES // 10**9} GB. Unpack it.", "unreadable file"
+        )
+    return io.BytesIO(opened.read(member))
+
+
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file, or the archive that holds it, does."""
+    for candidate in (path, *path.parents):
+        try:
+            status = candidate.stat()
+        except OSError:
+            continue
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
+
+
+def _archive_of(path: Path) -> Path | None:
+    return next((candidate for candidate in (path, *path.parents) if _is_named_archive(candidate)), None)
+
+
+def _is_named_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _members(path: Path) -> Iterator[Path]:
+    archive = _archive_of(path)
+    assert archive is not None
+    inside = path.relative_to(archive).as_posix()
+    for name in _listing(archive, stamp(archive)):
+        if inside in (".", name) or name.startswith(f"{inside}/"):
+            yield archive / name
+
+
+@lru_cache(4)
+def _opened(archive: Path, _stamp: tuple[int, ...]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(archive)
+    except zipfile.BadZipFile:
+        raise DataError(f"{archive} is damaged or cut short. Copy it again.", "unreadable file") from None
+
+
+@lru_cache(4)
+def _listing(archive: Path, version: tuple[int, ...]) -> dict[str, zipfile.ZipInfo]:
+    """The files by their tidied names, none of which can lead out of the archive."""
+    tidied = (
+        ([part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", "..")], member)
+        for member in _opened(archive, version).infolist()
+        if not member.is_dir()
+    )
+    return dict(sorted((("/".join(parts), member) for parts, member in tidied), key=lambda item: item[0]))
