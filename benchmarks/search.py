@@ -77,9 +77,8 @@ def speed():
             started = time.perf_counter()
             gap = np.abs(pool(jobs) - our_scores)[:, 2]
             theirs = len(jobs) / (time.perf_counter() - started)
-        print(
-            f"{name} {table.shape}: {ours:.0f} genomes/s, scikit-learn {theirs:.0f}: {ours / theirs:.1f}x; same AUC to 0.002 in {np.mean(gap < 0.002):.0%}"
-        )
+        rates = f"{ours:.0f} genomes/s, scikit-learn {theirs:.0f}: {ours / theirs:.1f}x"
+        print(f"{name} {table.shape}: {rates}; same AUC to 0.002 in {np.mean(gap < 0.002):.0%}")
 
 
 class Bits(Problem):

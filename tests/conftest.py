@@ -1,4 +1,7 @@
 import os
+import shutil
+import tarfile
+from functools import cache
 from pathlib import Path
 
 import hypothesis
@@ -8,20 +11,41 @@ import pytest
 import radlore as rl
 from radlore.synthetic.lung import lung_patients
 from radlore.synthetic.neck import neck_patients
-from radlore.synthetic.patient import write_nifti_cohort
+from support.cohorts import write_nifti_cohort
 from support.recipes import NODES, OUTCOME
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
 
 
+def absent(why):
+    (pytest.fail if os.environ.get("RADLORE_REQUIRE_DATA") else pytest.skip)(why)
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("RADLORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("RADLORE_REQUIRE_DATA") else pytest.skip
-        stop("The reference data is absent; set RADLORE_DATA to its folder.")
-    return folder
+    return folder if folder.is_dir() else absent("The reference data is absent; set RADLORE_DATA to its folder.")
+
+
+@pytest.fixture(scope="session")
+def unpacked(data, tmp_path_factory):
+    """Gives the folder of one of the reference data's archives."""
+
+    @cache
+    def unpack(name):
+        folder = tmp_path_factory.mktemp("unpacked")
+        with tarfile.open(data / name) as archive:
+            archive.extractall(folder, filter="data")
+        return folder
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Gives the path of a program that a test compares with."""
+    return lambda name: shutil.which(name) or absent(f"{name} is not installed; Debian has it.")
 
 
 @pytest.fixture(scope="session")

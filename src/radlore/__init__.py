@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from radlore.core.grid import Grid as Grid
     from radlore.core.volume import Mask as Mask
     from radlore.core.volume import Volume as Volume
+    from radlore.io.alignment import align as align
     from radlore.io.images import read_image as read_image
     from radlore.io.masks import read_mask as read_mask
     from radlore.io.tables import read_cohort as read_cohort
@@ -27,10 +28,13 @@ if TYPE_CHECKING:
     from radlore.runtime.progress import show_progress as show_progress
     from radlore.search.estimator import ImmuneSVM as ImmuneSVM
     from radlore.stats.evidence import evidential_reasoning as evidential_reasoning
+    from radlore.workflows.check import check as check
+    from radlore.workflows.convert import convert as convert
     from radlore.workflows.demo import demo as demo
     from radlore.workflows.explain import explain as explain
     from radlore.workflows.features import cohort_features as cohort_features
     from radlore.workflows.features import features as features
+    from radlore.workflows.index import index as index
     from radlore.workflows.predict import predict as predict
     from radlore.workflows.settings import preset as preset
     from radlore.workflows.train import train as train
@@ -48,11 +52,15 @@ _HOMES = {
     "NodeClassifier": "models.nodes.recipe",
     "NodeModel": "models.nodes.model",
     "Volume": "core.volume",
+    "align": "io.alignment",
+    "check": "workflows.check",
     "cohort_features": "workflows.features",
+    "convert": "workflows.convert",
     "demo": "workflows.demo",
     "evidential_reasoning": "stats.evidence",
     "explain": "workflows.explain",
     "features": "workflows.features",
+    "index": "workflows.index",
     "load_model": "models.loading",
     "predict": "workflows.predict",
     "preset": "workflows.settings",

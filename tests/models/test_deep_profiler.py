@@ -8,7 +8,7 @@ import radlore as rl
 from radlore.models.deep_profiler.fold import shrunken_slope
 from radlore.nets.deep_profiler import MultiTaskLoss
 from radlore.synthetic.lung import lung_patients
-from radlore.synthetic.patient import write_nifti_cohort
+from support.cohorts import write_nifti_cohort
 from support.recipes import OUTCOME, TINY_OUTCOME, editable
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import radlore as rl
 from radlore.synthetic.neck import neck_patients
-from radlore.synthetic.patient import write_nifti_cohort
+from support.cohorts import write_nifti_cohort
 from support.phantoms import save
 from support.recipes import NODES, TINY_NODES, editable
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer, echo
 
 import radlore as rl
-from radlore.cli import options, train
+from radlore.cli import options, prepare, train
 from radlore.cli.printing import finish_table, summarise_run
 
 app = Typer(
@@ -18,6 +18,7 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit status: 0 done; 1 finished, but some rows have no result; 2 refused.",
 )
+app.add_typer(prepare.app)
 app.add_typer(train.app, name="train")
 
 
@@ -44,7 +45,7 @@ def demo(
     device: options.Device = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Train, predict and explain on synthetic patients, in minutes."""
+    """Go from a synthetic export to reports and scores, in minutes."""
     with rl.show_progress():
         runs = rl.demo(folder, seed=seed, device=device, jobs=jobs)
     for run, model in runs.items():
@@ -54,45 +55,49 @@ def demo(
 
 
 @app.command()
-def features(
-    cohort: options.Cohort,
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")],
-    settings: options.Settings = None,
-    jobs: options.Jobs = None,
-) -> None:
-    """Compute IBSI radiomic features for every lesion and modality."""
-    with rl.show_progress():
-        table = rl.cohort_features(cohort, output, settings=settings or "ibsi", jobs=jobs)
-    finish_table(table, output)
-
-
-@app.command()
 def predict(
     model: options.Model,
-    cohort: options.Cohort,
+    cohort: options.Patients,
     folder: options.Folder,
+    roi: options.Roi = None,
+    clinical: options.Clinical = None,
     values: options.Values = None,
     device: options.Device = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Score new patients with a trained model."""
+    """Score new patients with a trained model.
+
+    For DICOM, a structure set and a structured report with the results are written too.
+
+    \b
+    Example:
+      radlore predict nodes export/ --roi 'LN*' --value site=larynx -o scores
+    """
     with rl.show_progress():
-        table = rl.predict(model, cohort, folder, values=options.pairs(values), device=device, jobs=jobs)
+        table = rl.predict(
+            model, cohort, folder, roi=roi, clinical=clinical, values=options.pairs(values), device=device, jobs=jobs
+        )
+    if "dicom" in table and table["dicom"].any():
+        echo(f"Structure sets and reports: {folder / 'dicom'}")
     finish_table(table, folder / "predictions.csv")
 
 
 @app.command()
 def explain(
     model: options.Model,
-    cohort: options.Cohort,
+    cohort: options.Patients,
     folder: options.Folder,
+    roi: options.Roi = None,
+    clinical: options.Clinical = None,
     values: options.Values = None,
     device: options.Device = None,
     jobs: options.Jobs = None,
 ) -> None:
     """Map which voxels each lesion's score is most sensitive to."""
     with rl.show_progress():
-        table = rl.explain(model, cohort, folder, values=options.pairs(values), device=device, jobs=jobs)
+        table = rl.explain(
+            model, cohort, folder, roi=roi, clinical=clinical, values=options.pairs(values), device=device, jobs=jobs
+        )
     finish_table(table, folder / "saliency.csv")
 
 

@@ -6,6 +6,13 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 Cohort = Annotated[Path, Argument(metavar="COHORT", help="The table of lesions: CSV, TSV or XLSX.")]
+Patients = Annotated[Path, Argument(metavar="COHORT|EXPORT", help="A table of lesions, or a folder or zip of DICOM.")]
+Roi = Annotated[
+    str | None, Option(metavar="PATTERN", help="An export's structures, as in 'GTV*' or 'LN*,node?'; any case.")
+]
+Clinical = Annotated[Path | None, Option(metavar="SHEET", help="A sheet to join to an export: CSV, TSV or XLSX.")]
+Start = Annotated[str | None, Option(metavar="COL", help="The start dates. --time then lists columns of end dates.")]
+Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, where the dates do not show it.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run's folder, or its model folder.")]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")]
 Run = Annotated[Path, Option("-o", "--output", metavar="RUN", help="The folder for the model and its report.")]
@@ -17,7 +24,7 @@ Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Folds = Annotated[int, Option(min=1, metavar="N", help="Folds by patient. 1 holds out a fifth, for scoring only.")]
 Epochs = Annotated[int | None, Option(min=1, metavar="N", help="Replaces the number of epochs in the settings.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier run in the folder.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote there.")]
 Values = Annotated[
     list[str] | None,
     Option("--value", metavar="COL=VALUE", help="Fills a column that the table lacks or leaves empty. Repeatable."),

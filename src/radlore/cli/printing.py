@@ -24,7 +24,7 @@ def finish_table(table: pd.DataFrame, path: Path) -> None:
         echo(f"... and {len(failed) - _MOST_SHOWN} more; see the status column.", err=True)
     warned = int((table["warnings"] != "").sum())
     caveat = f", {warned} with warnings" if warned else ""
-    echo(f"{len(table) - len(failed)} of {len(table)} rows have a result{caveat}: {path}")
+    echo(f"{len(table) - len(failed)} of {len(table)} rows are ok{caveat}: {path}")
     if len(failed):
         raise Exit(1)
 

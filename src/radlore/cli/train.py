@@ -21,6 +21,8 @@ def outcome(
     censored: Annotated[
         str | None, Option(metavar="A,B", help="The values of the event column that mean no event, if several.")
     ] = None,
+    start: options.Start = None,
+    dates: options.Dates = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds and risk sets.")] = None,
     time_unit: Annotated[str, Option(metavar="UNIT", help="days, weeks, months or years.")] = "days",
     folds: options.Folds = 5,
@@ -36,13 +38,16 @@ def outcome(
     Presets: default; paper (the published recipe); small (a reduced network, for a quick trial).
 
     \b
-    Example:
-      radlore train outcome cohort.csv --time days --event status=dead -o lung
+    Examples:
+      radlore train outcome cohort.csv --time days --event vital=dead -o lung
+      radlore train outcome cohort.csv --start rt --time relapse,death,last_seen --event relapse -o lung
     """
     recipe = rl.DeepProfiler(
         time,
         event,
         censored=censored,
+        start=start,
+        dates=dates,
         centre=centre,
         time_unit=time_unit,
         folds=folds,

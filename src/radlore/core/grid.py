@@ -120,7 +120,7 @@ class Grid:
 
     def squared(self) -> Grid:
         """A grid with perpendicular axes over the same slices; the same grid, unless a tilted gantry sheared it."""
-        lean = np.linalg.qr(self.affine[:3, :3], mode="r")
+        lean = np.linalg.qr(self.affine[:3, :3]).R
         shear = np.linalg.solve(np.diag(lean.diagonal()), lean)
         if np.abs(shear - np.eye(3)).max() < 2e-3:
             return self

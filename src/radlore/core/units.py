@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from radlore.core.errors import DataError
 from radlore.core.volume import Mask, Volume
 
-_NEIGHBOURHOOD_MM = 15.0
+_NEIGHBOURHOOD_MM = 25.0
 _LIGHTER_THAN_WATER_HU = (-1100, -20)  # air, lung and fat; scanners pad with lower values
 _HIGHEST_SUV = 500.0
 
@@ -41,6 +41,9 @@ def require_suv(pet: Volume, near: Mask) -> None:
         )
 
 
+UNIT_CHECKS = {"ct": require_hounsfield, "pet": require_suv}
+
+
 def require_finite(values: NDArray) -> None:
     if not np.isfinite(values).all():
         raise DataError(
@@ -50,7 +53,10 @@ def require_finite(values: NDArray) -> None:
 
 
 def _neighbourhood(image: Volume, mask: Mask) -> NDArray:
-    return image.read(image.grid.box_around(mask.bounds, np.ceil(_NEIGHBOURHOOD_MM / image.grid.spacing_mm)))
+    """On the lesion's own slices, which have been decoded anyway."""
+    return image.read(
+        image.grid.box_around(mask.bounds, np.ceil(_NEIGHBOURHOOD_MM / image.grid.spacing_mm) * [1, 1, 0])
+    )
 
 
 def _shows_air_or_fat(values: NDArray) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,6 +118,12 @@ class Mask:
         if grid.contains(self.bounds.to_mm(corners)).all():
             return 1.0
         return float(grid.contains(self.points_mm).mean())
+
+    def fingerprint(self, ct: Volume) -> str:
+        """A hash of the region's values in a CT on its grid, the same for any file format and order of axes."""
+        values = np.nan_to_num(ct.read(self.box)).round().astype("<i4")
+        inside, outside = np.sort(values[self.voxels]), np.sort(values[~self.voxels])
+        return hashlib.sha256(inside.tobytes() + outside.tobytes()).hexdigest()[:24]
 
     def as_volume(self) -> Volume:
         """The mask as an image of 0 and 1."""

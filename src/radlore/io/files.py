@@ -28,7 +28,7 @@ def walk(path: Path) -> Iterator[Path]:
         return
     visited = set()
     unreadable: list[OSError] = []
-    for folder, folders, names in os.walk(path, unreadable.append, followlinks=True):
+    for folder, folders, names in os.walk(path, onerror=unreadable.append, followlinks=True):
         if (real := os.path.realpath(folder)) in visited:
             folders.clear()
             continue

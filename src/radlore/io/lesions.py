@@ -43,7 +43,9 @@ def map_lesions(
     refused: dict[int, DataError] | None = None,
 ) -> list[Outcome[Value]]:
     """An outcome per lesion, in order. `refused` gives the positions already known to be unusable."""
-    outcomes: dict[int, Outcome[Value]] = {i: Outcome(lesions[i], error=e) for i, e in (refused or {}).items()}
+    outcomes: dict[int, Outcome[Value]] = {
+        i: Outcome(lesions[i], error=e) for i, e in ((refused or {}) | blocked(lesions)).items()
+    }
     by_patient = defaultdict(list)
     for i, lesion in enumerate(lesions):
         if i not in outcomes:
@@ -53,6 +55,11 @@ def map_lesions(
     for positions, batch in zip(by_patient.values(), finished, strict=True):
         outcomes.update(zip(positions, batch, strict=True))
     return _with_repeats_noted([outcomes[i] for i in range(len(lesions))])
+
+
+def blocked(lesions: Sequence[Lesion]) -> dict[int, DataError]:
+    """By position, the rows that the table itself marks as not to be used."""
+    return {i: DataError(e.blocked, "unresolved in the cohort table") for i, e in enumerate(lesions) if e.blocked}
 
 
 def outcome_table(outcomes: Sequence[Outcome], values: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -76,8 +83,6 @@ def attempt(work: Callable[[Scans], Value], scans: Scans) -> Outcome[Value]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         try:
-            if scans.lesion.blocked:
-                raise DataError(scans.lesion.blocked, "unresolved in the cohort table")
             if not scans.lesion.patient:
                 raise DataError("The patient cell is empty. Name the patient in every row.", "no patient given")
             value = work(scans)

@@ -55,7 +55,7 @@ class MaskFile:
             return matches[0]
         shown = matches or self.structures
         names = listed((repr(s.name) + (f" (number {s.number})" if self.dicom else "") for s in shown), 30) or "nothing"
-        wanted = " ".join(filter(None, [roi is not None and repr(roi), number is not None and f"of number {number}"]))
+        wanted = ("" if roi is None else repr(roi)) + ("" if number is None else f" (number {number})")
         fact = f"holds several regions: {names}" if matches else f"has no region {wanted}, only {names}"
         column = "roi_number" if matches and roi is not None else "roi"
         raise DataError(f"{self.path} {fact}. Name one in the {column} column.", "region not identified")

@@ -23,7 +23,13 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         guarded = table.rename(columns=_guarded)
         for name in guarded.select_dtypes(exclude="number"):
             guarded[name] = guarded[name].map(_guarded)
-        guarded.to_csv(draft, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        guarded.to_csv(
+            draft,
+            index=False,
+            sep="\t" if path.suffix.lower() == ".tsv" else ",",
+            lineterminator="\n",
+            errors="backslashreplace",
+        )
 
 
 def write_json(value: Any, path: Path) -> None:

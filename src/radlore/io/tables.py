@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -34,7 +35,7 @@ def read_cohort(source: CohortSource) -> Cohort:
     return Cohort.from_frame(read_table(Path(source), ["patient", "mask", *MODALITIES]), Path(source).parent)
 
 
-def read_table(path: Path, expected: Sequence[str]) -> pd.DataFrame:
+def read_table(path: Path, expected: Sequence[str], hint: str = "Add that column.") -> pd.DataFrame:
     """The cells under the header, which is the row that holds the most of the `expected` column names."""
     if not path.is_file():
         raise DataError(f"{path} is not a file. Give the path of a CSV, TSV or XLSX table.")
@@ -47,7 +48,7 @@ def read_table(path: Path, expected: Sequence[str]) -> pd.DataFrame:
     (found, _), at = _best_header(rows, wanted)
     if not found:
         seen = f"it has {listed(filter(None, map(to_text, rows[at])))}" if any(map(any, rows)) else "it is empty"
-        raise DataError(f"{path} has no header row with a column {expected[0]!r}: {seen}. Add that column.")
+        raise DataError(f"{path} has no header row with a column {expected[0]!r}: {seen}. {hint}")
     return _under_header(rows, at, path)
 
 
@@ -124,4 +125,6 @@ def _shown(cell: Any) -> Cell:
     """A cell's value. A whole number keeps the leading zeros that its format shows."""
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))
+    if isinstance(cell.value, datetime):
+        return cell.value.isoformat(" ").removesuffix(" 00:00:00")
     return to_cell(cell.value)

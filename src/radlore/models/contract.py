@@ -17,6 +17,7 @@ from radlore.io.lesions import Outcome
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource
 from radlore.models.patching import Patch
+from radlore.models.protocols import Mix, mismatches
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,13 @@ class Recipe(Protocol):
 
 
 def with_training_noted(
-    outcomes: Sequence[Outcome], patch_of: Callable[..., Patch], fingerprints: Collection[str]
+    outcomes: Sequence[Outcome], patch_of: Callable[..., Patch], fingerprints: Collection[str], protocols: Mix
 ) -> list[Outcome]:
+    """Warn of each lesion that the model was trained on, or that was scanned unlike those that it was."""
     seen = set(fingerprints)
-    note = "The model was trained on this lesion, so this result is no test of it."
-    return [o.warned(note) if o.value and patch_of(o.value).fingerprint in seen else o for o in outcomes]
+
+    def notes(patch: Patch) -> list[str]:
+        known = ["The model was trained on this lesion, so this result is no test of it."]
+        return known * (patch.fingerprint in seen) + mismatches(patch.protocol, protocols)
+
+    return [outcome.warned(*notes(patch_of(outcome.value))) if outcome.value else outcome for outcome in outcomes]

@@ -1,6 +1,5 @@
 """From scans to a network's input (Algorithm 5 of Lou et al. 2019). Training and prediction both come here."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self, TypeAlias
@@ -61,6 +60,7 @@ class Patch:
     cut_off: bool
     volume_mm3: float
     fingerprint: str
+    protocol: dict[str, str]
 
 
 def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel], margin: ArrayLike = 0) -> Patch:
@@ -85,6 +85,7 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
         )
     layers = [outline if channel == "mask" else _scaled(scans, channel, wide, settings) for channel in channels]
     coarse = grid.to_mm(np.moveaxis(np.indices(grid.shape)[:, 1::3, 1::3], 0, -1))
+    recorded = dict(ct.acquisition.protocol) if ct.acquisition else {}
     return Patch(
         surroundings=np.stack(layers).astype(np.float16),
         grid=grid,
@@ -92,7 +93,8 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
         padding=1 - float(ct.grid.contains(coarse).mean()),
         cut_off=share < 1,
         volume_mm3=mask.volume_mm3,
-        fingerprint=_fingerprint(ct, mask),
+        fingerprint=mask.fingerprint(ct),
+        protocol={name: value for name, value in (recorded | dict(scans.lesion.protocol)).items() if value},
     )
 
 
@@ -114,6 +116,7 @@ def _scaled(scans: Scans, channel: Modality, grid: Grid, settings: PatchSettings
         unpadded = Volume(image.grid, lambda box: np.maximum(image.read(box), _LOWEST_HU, dtype=float))
         values, (low, high) = resample(unpadded, grid, "linear", fill=_AIR_HU), settings.ct_window_hu
     else:
+        image.require_no_gap(scans.mask)
         require_suv(image, scans.mask)
         values, (low, high) = resample(image, grid, "linear"), (0.0, settings.pet_max_suv)
     require_finite(values)
@@ -126,10 +129,3 @@ def _shifts(outline: NDArray, margin: NDArray) -> NDArray:
     first = box_start(box) - margin
     lowest = first + box_shape(box) - (outline.shape - 2 * margin)
     return np.array([lowest, first]) * (lowest <= first)  # along an axis where it cannot fit, it stays centred
-
-
-def _fingerprint(ct: Volume, mask: Mask) -> str:
-    """A hash of the lesion's CT values, the same for any settings, file format and order of axes."""
-    values = np.nan_to_num(ct.read(mask.box)).round().astype("<i4")
-    inside, outside = np.sort(values[mask.voxels]), np.sort(values[~mask.voxels])
-    return hashlib.sha256(inside.tobytes() + outside.tobytes()).hexdigest()[:24]

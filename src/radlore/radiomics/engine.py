@@ -9,7 +9,7 @@ import numpy as np
 
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, listed, warn
-from radlore.core.units import require_hounsfield, require_suv
+from radlore.core.units import UNIT_CHECKS
 from radlore.core.volume import Mask, Volume
 from radlore.radiomics import texture, wavelet
 from radlore.radiomics.axial import axial_section
@@ -22,15 +22,14 @@ from radlore.radiomics.settings import FeatureSettings, Processing
 
 # Not part of IBSI, and so given only when `only` names them.
 _ON_REQUEST = frozenset({"stat_sd", "stat_sum", "morph_vol_aabb", "cm_inertia"})
-_UNIT_CHECKS = {"ct": require_hounsfield, "pet": require_suv}
 
 
 def extract(image: Volume, mask: Mask, settings: FeatureSettings, modality: Modality) -> Features:
     """Every feature that the settings ask for. One that the region does not define is NaN, with a warning."""
     processing, bands = settings.processing(modality), settings.wavelet
     region, around = prepare(image, mask, processing, wavelet.reach(bands.name) if bands.families else 0)
-    if processing.check_units and modality in _UNIT_CHECKS:
-        _UNIT_CHECKS[modality](image, mask)
+    if processing.check_units and modality in UNIT_CHECKS:
+        UNIT_CHECKS[modality](image, mask)
     # A formula that divides by zero is undefined for this region, which is reported below.
     with np.errstate(divide="ignore", invalid="ignore"):
         features = _named(_families(region, settings.families, processing, settings), settings.only)

@@ -1,5 +1,6 @@
 """The whole product, on synthetic patients."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from radlore.models.deep_profiler.recipe import DeepProfiler
 from radlore.models.nodes.recipe import NodeClassifier
 from radlore.runtime.atomic import write_text
 from radlore.runtime.progress import log
+from radlore.synthetic.dicom import write_export
 from radlore.synthetic.lung import lung_patients
 from radlore.synthetic.neck import neck_patients
-from radlore.synthetic.patient import Patient, write_nifti_cohort
+from radlore.synthetic.patient import Patient
+from radlore.workflows.check import check
 from radlore.workflows.explain import explain
+from radlore.workflows.index import index
 from radlore.workflows.outputs import prepare_folder
 from radlore.workflows.predict import predict
 from radlore.workflows.train import train
@@ -25,24 +29,37 @@ _NOTICE = "SYNTHETIC.txt"
 def demo(
     folder: str | Path = "radlore-demo", *, seed: int = 0, device: str | None = None, jobs: int | None = None
 ) -> dict[Path, Model]:
-    """Make synthetic cohorts, then train, predict and explain. Returns each run's folder and its model."""
+    """Make synthetic exports, then index, train, check, predict and explain. Returns the models by folder."""
     folder, rng = Path(folder), np.random.default_rng(seed)
     if any(folder.glob("*")) and not (folder / _NOTICE).exists():
         raise DataError(f"{folder} holds files that are not the demo's. Choose a new folder.")
     prepare_folder(folder)
     write_text(folder / _NOTICE, "Every patient here is synthetic. 'radlore demo' replaces these files.\n")
 
-    parts: dict[str, tuple[Callable[..., Iterator[Patient]], int, Recipe]] = {
-        "lung": (lung_patients, 200, DeepProfiler("days", "failed", centre="centre", settings="small")),
-        "neck": (neck_patients, 100, NodeClassifier("malignant", site="site", folds=3, settings="small")),
+    parts: dict[str, tuple[Callable[..., Iterator[Patient]], int, str, Recipe]] = {
+        "lung": (
+            lung_patients,
+            200,
+            "GTV*",
+            DeepProfiler("days", "failed", centre="centre", folds=3, settings="small"),
+        ),
+        "neck": (neck_patients, 80, "LN*", NodeClassifier("malignant", site="site", folds=3, settings="small")),
     }
     runs = {}
-    for name, (patients, count, recipe) in parts.items():
-        log.info("Making a synthetic %s cohort of %d patients.", name, count)
-        cohort = write_nifti_cohort(patients(count, rng), folder / name / "cohort.csv")
-        new = write_nifti_cohort(patients(2, rng, "NEW"), folder / name / "new-patients.csv")
-        run = folder / name / "run"
-        runs[run] = train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=True)
-        predict(runs[run], new, folder / name / "scores", device=device, jobs=jobs)
-        explain(runs[run], new, folder / name / "maps", device=device, jobs=jobs)
+    for name, (patients, count, roi, recipe) in parts.items():
+        log.info("Making a synthetic %s export of %d patients.", name, count)
+        here = folder / name
+        for export, people in {"export": patients(count, rng), "new-export": patients(2, rng, "NEW")}.items():
+            shutil.rmtree(here / export, ignore_errors=True)
+            write_export(people, here / export, here / f"{export}.xlsx", rng)
+        found = index(
+            here / "export", here / "cohort.csv", roi=roi, clinical=here / "export.xlsx", jobs=jobs, overwrite=True
+        )
+        model = runs[here / "run"] = train(
+            recipe, found.cohort, here / "run", seed=seed, device=device, jobs=jobs, overwrite=True
+        )
+        new = index(here / "new-export", roi=roi, clinical=here / "new-export.xlsx", jobs=jobs).cohort
+        check(new, here / "review", jobs=jobs)
+        predict(model, new, here / "scores", device=device, jobs=jobs)
+        explain(model, new, here / "maps", device=device, jobs=jobs)
     return runs

@@ -1,6 +1,5 @@
 """Saliency maps: which voxels a model's output is most sensitive to."""
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from radlore.core.cohort import Lesion
 from radlore.core.grid import Grid
 from radlore.core.resample import resample
 from radlore.core.volume import Volume
@@ -18,12 +16,13 @@ from radlore.io.lesions import map_lesions, outcome_table
 from radlore.io.nifti import write_nifti
 from radlore.io.results import write_table
 from radlore.io.scans import Scans
-from radlore.io.tables import CohortSource, read_cohort
+from radlore.io.tables import CohortSource
 from radlore.models.contract import Explainer, Model
 from radlore.models.loading import load_model
 from radlore.nets.devices import choose_device, computing
 from radlore.report.overlay import View, save_overlay
-from radlore.workflows.outputs import prepare_table
+from radlore.workflows.inputs import new_patients
+from radlore.workflows.outputs import file_stem, prepare_table
 
 AROUND_MM = 10.0
 
@@ -33,13 +32,16 @@ def explain(
     cohort: CohortSource,
     folder: str | Path,
     *,
+    roi: str | None = None,
+    clinical: str | Path | None = None,
     values: Mapping[str, str] | None = None,
     device: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Write each lesion's saliency as NIfTI and as a picture, and saliency.csv with where it lies."""
-    folder, lesions = Path(folder), read_cohort(cohort).with_values(values or {})
+    folder = Path(folder)
     model = load_model(model) if isinstance(model, str | Path) else model
+    lesions = new_patients(cohort, roi, clinical, values, jobs)
     explainer = model.explainer(lesions, choose_device(device))
     prepare_table(folder / "saliency.csv", cohort)
     with computing(jobs):
@@ -52,7 +54,7 @@ def explain(
 
 
 def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[str, object]:
-    saliency, stem = explainer.explain(scans), _file_stem(scans.lesion)
+    saliency, stem = explainer.explain(scans), file_stem(scans.lesion.row, scans.lesion.patient, scans.lesion.name)
     grid, files = saliency.grid, {}
     for modality, gradient in saliency.gradients.items():
         files[f"{modality}_map"] = f"{stem}_{modality}_saliency.nii.gz"
@@ -61,7 +63,7 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
 
     ct = scans.image("ct")
     view = View(
-        resample(ct, grid, "linear", fill=-1000), resample(scans.mask.as_volume(), grid, "nearest"), grid.spacing_mm
+        resample(ct, grid, "linear", fill=np.nan), resample(scans.mask.as_volume(), grid, "nearest"), grid.spacing_mm
     )
     maps = {f"Saliency to {m.upper()}, relative": _for_display(g, grid) for m, g in saliency.gradients.items()}
     save_overlay(view, maps, str(scans.lesion), folder / f"{stem}.png")
@@ -89,9 +91,3 @@ def _for_display(gradient: NDArray, grid: Grid) -> NDArray:
     """The magnitude, smoothed over a voxel because a raw gradient is speckled, and scaled to its top."""
     magnitude = gaussian_filter(np.abs(gradient), grid.spacing_mm.min() / grid.spacing_mm)
     return magnitude / (np.percentile(magnitude, 99.9) or 1)
-
-
-def _file_stem(lesion: Lesion) -> str:
-    """The row number makes it unique; only harmless characters of the names follow."""
-    names = re.sub(r"[^A-Za-z0-9]+", "-", f"{lesion.patient} {lesion.name}").strip("-")[:60]
-    return f"{lesion.row:04}_{names}".rstrip("_")

@@ -1,5 +1,6 @@
-"""Checking where results will go, before the work that they cost."""
+"""Where results go: checked before the work that they cost, and named safely."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -20,3 +21,8 @@ def prepare_table(path: Path, *inputs: object) -> None:
     if path.exists() and any(isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs):
         raise DataError(f"The output {path} would replace the input. Choose another name.")
     prepare_folder(path.parent)
+
+
+def file_stem(row: int, *names: str) -> str:
+    """The row number makes it unique; only harmless characters of the names follow."""
+    return f"{row:04}_{re.sub(r'[^A-Za-z0-9]+', '-', ' '.join(names)).strip('-')[:60]}".rstrip("_")

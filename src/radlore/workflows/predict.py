@@ -1,15 +1,18 @@
 """Scoring new patients."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from radlore.core.errors import DataError
+from radlore.io.images import is_dicom
 from radlore.io.results import write_table
-from radlore.io.tables import CohortSource, read_cohort
+from radlore.io.tables import CohortSource
 from radlore.models.contract import Model
 from radlore.models.loading import load_model
+from radlore.workflows.inputs import new_patients
 from radlore.workflows.outputs import prepare_table
 
 
@@ -18,16 +21,32 @@ def predict(
     cohort: CohortSource,
     folder: str | Path,
     *,
+    roi: str | None = None,
+    clinical: str | Path | None = None,
     values: Mapping[str, str] | None = None,
     device: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Write predictions.csv to the folder. `values` fills columns that the table lacks or leaves empty."""
-    folder, lesions = Path(folder), read_cohort(cohort).with_values(values or {})
+    """Write predictions.csv to the folder and, for DICOM, a structure set and a report per scan in dicom/.
+
+    `cohort` may be an export, from which `roi` picks structures and to which `clinical` is joined, as in `index`.
+    `values` fills columns that the table lacks or leaves empty.
+    """
+    folder = Path(folder)
     if (folder / "splits.csv").exists() or (folder / "model.json").exists():
         raise DataError(f"{folder} belongs to a training run, whose files must stay. Choose another folder.")
     model = load_model(model) if isinstance(model, str | Path) else model
+    lesions = new_patients(cohort, roi, clinical, values, jobs)
     prepare_table(folder / "predictions.csv", cohort)
     table = model.predict(lesions, device=device, jobs=jobs)
+    # Results of an earlier run could be imported for this one's.
+    for stale in [*folder.glob("dicom/[0-9]*/structures.dcm"), *folder.glob("dicom/[0-9]*/report.dcm")]:
+        stale.unlink()
+        with suppress(OSError):
+            stale.parent.rmdir()
+    if any("ct" in lesion.images and is_dicom(lesion.images["ct"].path) for lesion in lesions.lesions):
+        from radlore.workflows.dicom_results import write_dicom_results
+
+        table = write_dicom_results(lesions.lesions, table, folder, jobs)
     write_table(table, folder / "predictions.csv")
     return table

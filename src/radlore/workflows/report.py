@@ -7,7 +7,7 @@ from radlore.models.contract import Model
 from radlore.models.deep_profiler.model import DeepProfilerModel
 from radlore.models.nodes.model import NodeModel
 from radlore.report import nodes, outcome
-from radlore.report.page import render
+from radlore.report.run_report import render
 from radlore.runtime.atomic import write_text
 
 

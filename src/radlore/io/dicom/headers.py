@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pydicom import Dataset
 from pydicom.tag import BaseTag
@@ -28,8 +29,7 @@ _WANTED: list[BaseTag | int] = [
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Plane:
+class Plane(NamedTuple):
     """One frame. `layout` is its columns, rows, step along a row and step down a column, in millimetres.
 
     `phase` holds the attributes that can tell two frames at one position apart, the instance number last.
@@ -42,8 +42,7 @@ class Plane:
     phase: tuple[float, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Header:
+class Header(NamedTuple):
     path: Path
     modality: str
     patient: str

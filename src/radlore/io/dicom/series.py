@@ -85,7 +85,8 @@ class _Slices:
             item = self.stack.slices[number]
             first = self._decode(item.header.path, item.plane.frame)
             for copy in item.copies:
-                if not all(map(np.array_equal, first, self._decode(copy, item.plane.frame))):
+                other = self._decode(copy, item.plane.frame)
+                if first[1:] != other[1:] or not np.array_equal(first[0], other[0]):
                     raise DataError(
                         f"{item.header.path} and {copy} claim to be one image, but differ. Remove the wrong one.",
                         "copies differ",

@@ -65,7 +65,7 @@ def stacks_of(headers: Iterable[Header]) -> list[Stack]:
             first = known.setdefault((header.uid, plane), Slice(header, plane))
             if first.header is not header:
                 known[header.uid, plane] = replace(first, copies=(*first.copies, header.path))
-    by_uid = defaultdict(list)
+    by_uid: dict[str, list[tuple[list[Slice], bool]]] = defaultdict(list)
     for identity in sorted(series):
         for alike in _by_layout(series[identity].values()):
             by_uid[identity[0]] += _by_phase(alike)

@@ -1,17 +1,17 @@
 """From a cohort table to what Deep Profiler learns from."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from radlore.core.coding import Coding
 from radlore.core.cohort import Cohort
-from radlore.core.errors import DataError
+from radlore.core.errors import listed
+from radlore.core.follow_up import FollowUpColumns
 from radlore.core.survival import Survival
-from radlore.io.lesions import Outcome, map_lesions
+from radlore.io.lesions import Outcome, blocked, map_lesions
 from radlore.io.scans import Scans
 from radlore.models import intake
 from radlore.models.deep_profiler.model import CHANNELS
@@ -21,15 +21,6 @@ from radlore.nets.patches import margin_needed
 from radlore.radiomics.engine import extract
 from radlore.radiomics.formulas import Features
 from radlore.runtime.progress import log
-
-
-@dataclass(frozen=True, eq=False)
-class FollowUp:
-    """The outcome and centre of every row, and by position the rows where they cannot be read."""
-
-    survival: Survival
-    centres: NDArray
-    refused: dict[int, DataError]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,32 +37,26 @@ class OutcomeData:
     features: pd.DataFrame
 
 
-def read_follow_up(cohort: Cohort, time: str, event: str, censored: str | None, centre: str | None) -> FollowUp:
-    times, coding = cohort.numbers(time), Coding.read(cohort, event, censored)
-    log.info("%s", coding.summary("event", "censored"))
-    centres, refused = intake.read_groups(cohort, centre)
-    refused |= coding.unknown_codes("--censored")
-    for i, (value, text, code) in enumerate(zip(times, cohort.text(time), coding.values, strict=True)):
-        if value < 0:
-            refused[i] = DataError(f"Column {time!r} holds the negative time {text}. Correct it.", "negative time")
-        elif np.isnan(value):
-            fact = f"holds {text!r}, which is not a number" if text else "is empty"
-            refused[i] = DataError(f"Column {time!r} {fact}. Give the length of follow-up.", "no follow-up time")
-        elif not code:
-            refused[i] = DataError(
-                f"Column {coding.column!r} does not say how follow-up ended. Fill it in.", "no event code"
-            )
-    return FollowUp(Survival(times, coding.flags == 1), centres, refused)
-
-
-def gather(cohort: Cohort, follow_up: FollowUp, settings: OutcomeSettings, folds: int, jobs: int | None) -> OutcomeData:
+def gather(
+    cohort: Cohort,
+    columns: FollowUpColumns,
+    centre: str | None,
+    settings: OutcomeSettings,
+    folds: int,
+    jobs: int | None,
+) -> OutcomeData:
     """Read every scan. What the table alone rules out is refused before that."""
     cohort.require("ct")
-    lesions, patients = cohort.lesions, cohort.text("patient")
-    intake.refuse_if_many_unusable(lesions, follow_up.refused, len(lesions))
+    lesions, patients, follow_up = cohort.lesions, cohort.text("patient"), columns.read(cohort)
+    log.info("%s", follow_up.summary)
+    centres, no_centre = intake.read_groups(cohort, centre)
+    refused = no_centre | follow_up.refused | blocked(lesions)
+    intake.refuse_if_many_unusable(lesions, refused, len(lesions))
     intake.require_cases(patients, follow_up.survival.event, folds, "events")
+    if several := sorted(name for name, count in Counter(patients).items() if count > 1):
+        log.warning("%d patient(s) have several lesions, each of which is a case: %s", len(several), listed(several))
     work = partial(_prepare, settings)
-    outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=follow_up.refused)
+    outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=refused)
     intake.refuse_if_many_unusable(lesions, {i: o.error for i, o in enumerate(outcomes) if o.error}, len(lesions))
 
     prepared = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
@@ -81,7 +66,7 @@ def gather(cohort: Cohort, follow_up: FollowUp, settings: OutcomeSettings, folds
     intake.require_cases(groups, survival.event, folds, "events")
     features = pd.DataFrame([prepared[i][1] for i in positions])
     return OutcomeData(
-        outcomes, positions, patients[positions], groups, follow_up.centres[positions], survival, patches, features
+        outcomes, positions, patients[positions], groups, centres[positions], survival, patches, features
     )
 
 

@@ -24,6 +24,7 @@ from radlore.models import store
 from radlore.models.contract import Explainer, Saliency, with_training_noted
 from radlore.models.deep_profiler.settings import OutcomeSettings
 from radlore.models.patching import Channel, make_patch, patch_set
+from radlore.models.protocols import Mix
 from radlore.nets import inference
 from radlore.nets.deep_profiler import DeepProfilerNet
 from radlore.nets.devices import choose_device, computing
@@ -54,6 +55,7 @@ class Description(Settings):
     feature_names: tuple[str, ...]
     folds: tuple[FoldScale, ...] = Field(min_length=1)
     high_risk_above: float
+    protocols: Mix
     fingerprints: tuple[str, ...]
 
 
@@ -91,7 +93,12 @@ class DeepProfilerModel:
         score = by_fold.mean(axis=1)
         group = risk_group(score.to_numpy(), self.description.high_risk_above)
         values = pd.DataFrame({"score": score, "risk_group": group, "spread": by_fold.std(axis=1)})
-        return outcome_table(with_training_noted(outcomes, lambda patch: patch, self.description.fingerprints), values)
+        return outcome_table(
+            with_training_noted(
+                outcomes, lambda patch: patch, self.description.fingerprints, self.description.protocols
+            ),
+            values,
+        )
 
     def explainer(self, cohort: Cohort, device: torch.device) -> Explainer:
         cohort.require("ct")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from radlore.core.errors import DataError, listed
+from radlore.core.follow_up import FollowUpColumns
 from radlore.core.splits import Split, nested_splits
 from radlore.core.validation import Validation
 from radlore.io.lesions import outcome_table
@@ -14,14 +14,13 @@ from radlore.io.settings_files import resolve
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
 from radlore.models.deep_profiler import assessment
-from radlore.models.deep_profiler.data import OutcomeData, gather, read_follow_up
+from radlore.models.deep_profiler.data import OutcomeData, gather
 from radlore.models.deep_profiler.fold import FittedFold, fit_fold
 from radlore.models.deep_profiler.model import DeepProfilerModel, Description
 from radlore.models.deep_profiler.settings import PRESETS, OutcomeSettings
+from radlore.models.protocols import protocol_mix
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.progress import log, track
-
-_TIME_UNITS = ("days", "weeks", "months", "years")
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,9 @@ class DeepProfiler:
         time: the column of follow-up times.
         event: a column of 0 and 1, or "COLUMN=VALUE".
         censored: the values of that column that mean no event, where there are several.
+        start: the column of start dates. `time` then lists columns of end dates, as in "relapse,death,last_seen";
+            the first that is filled ends follow-up, and `event` may be one of them.
+        dates: "day-first" or "month-first", where the dates themselves do not show it.
         centre: a column by which to stratify folds and risk sets.
         time_unit: the unit of `time`, for the report.
         folds: outer folds. With 1, a fifth of the patients is held out for scoring.
@@ -43,6 +45,8 @@ class DeepProfiler:
     event: str
     _: KW_ONLY
     censored: str | None = None
+    start: str | None = None
+    dates: str | None = None
     centre: str | None = None
     time_unit: str = "days"
     folds: int = 5
@@ -55,8 +59,8 @@ class DeepProfiler:
         """Train a network per fold. The model is their ensemble, and its `validation` the out-of-fold record."""
         intake.check_run(self.folds, seed)
         cohort, settings, where = read_cohort(cohort), self._settings(), choose_device(device)
-        follow_up = read_follow_up(cohort, self.time, self.event, self.censored, self.centre)
-        data = gather(cohort, follow_up, settings, self.folds, jobs)
+        columns = FollowUpColumns(self.time, self.event, self.censored, self.start, self.dates, self.time_unit)
+        data = gather(cohort, columns, self.centre, settings, self.folds, jobs)
         excluded = intake.exclusions(data.outcomes)
 
         split_rng, interval_rng, *fold_rngs = np.random.default_rng(seed).spawn(2 + self.folds)
@@ -68,13 +72,14 @@ class DeepProfiler:
 
         held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in enumerate(folds, start=1))
         description = Description(
-            columns={"time": self.time, "event": self.event, "censored": self.censored, "centre": self.centre},
+            columns={name: getattr(self, name) for name in ("time", "event", "censored", "start", "dates", "centre")},
             time_unit=self.time_unit,
             seed=seed,
             settings=settings,
             feature_names=tuple(data.features.columns),
             folds=tuple(fold.scale for fold in folds),
             high_risk_above=held_out["score"].median(),
+            protocols=protocol_mix(patch.protocol for patch in data.patches),
             fingerprints=intake.fingerprints_seen(data.patches, splits),
         )
         arrays: dict[str, np.ndarray] = {}
@@ -83,8 +88,6 @@ class DeepProfiler:
         return DeepProfilerModel(description, arrays, _record(data, splits, folds, held_out, excluded, interval_rng))
 
     def _settings(self) -> OutcomeSettings:
-        if self.time_unit not in _TIME_UNITS:
-            raise DataError(f"The time unit {self.time_unit!r} is none of {listed(_TIME_UNITS)}. Choose one.")
         settings = resolve(self.settings, PRESETS)
         return settings if self.epochs is None else settings.changed(training={"epochs": self.epochs})
 

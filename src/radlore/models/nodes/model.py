@@ -28,6 +28,7 @@ from radlore.models.nodes.member import Member
 from radlore.models.nodes.node import Node, read_node
 from radlore.models.nodes.settings import NodeSettings
 from radlore.models.patching import patch_set
+from radlore.models.protocols import Mix
 from radlore.nets import inference
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.progress import track
@@ -54,6 +55,7 @@ class Description(Settings):
     settings: NodeSettings
     models: dict[str, Ensemble] = Field(min_length=1)
     ct_models: dict[str, str]
+    protocols: Mix
     fingerprints: tuple[str, ...]
 
 
@@ -75,7 +77,9 @@ class NodeModel:
         outcomes = map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
         with computing(jobs):
             values = self.score({i: o.value for i, o in enumerate(outcomes) if o.value}, sites, where)
-        noted = with_training_noted(outcomes, lambda node: node.patch, self.description.fingerprints)
+        noted = with_training_noted(
+            outcomes, lambda node: node.patch, self.description.fingerprints, self.description.protocols
+        )
         return outcome_table(noted, values)
 
     def admit(self, cohort: Cohort) -> tuple[NDArray, dict[int, DataError]]:

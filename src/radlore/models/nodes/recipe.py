@@ -23,6 +23,7 @@ from radlore.models.nodes.ensembles import FittedEnsemble, fit_ensembles
 from radlore.models.nodes.model import COLUMNS, Description, NodeModel, routed
 from radlore.models.nodes.plan import Planned, plan_models, pool_sites
 from radlore.models.nodes.settings import PRESETS, NodeSettings
+from radlore.models.protocols import protocol_mix
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.executor import cores
 
@@ -82,6 +83,7 @@ class NodeClassifier:
                 settings=settings,
                 models={name: ensemble.description for name, ensemble in fitted.items()},
                 ct_models={site: planned.name for planned in plan for site in planned.sites},
+                protocols=protocol_mix(node.patch.protocol for node in data.nodes),
                 fingerprints=tuple(sorted({*seen, *(source.description.fingerprints if source else ())})),
             )
             model = NodeModel(description, {name: ensemble.members for name, ensemble in fitted.items()})

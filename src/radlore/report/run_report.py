@@ -4,13 +4,11 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-import jinja2
-
 from radlore.core.estimate import Estimate
 from radlore.core.validation import Validation
-from radlore.core.version import __version__
 from radlore.report.figures import Chart
 from radlore.report.nodes import PREDICTORS
+from radlore.report.pages import templates
 
 
 def render(template: str, svgs: Mapping[Chart, str], validation: Validation, **context: Any) -> str:
@@ -19,21 +17,17 @@ def render(template: str, svgs: Mapping[Chart, str], validation: Validation, **c
         chart.name: {"caption": chart.caption, "data": base64.b64encode(svg.encode()).decode()}
         for chart, svg in svgs.items()
     }
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("radlore.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["interval"] = format
-    environment.globals |= {"compare": compare, "predictors": PREDICTORS}
-    return environment.get_template(template).render(
-        figures=pictures,
-        metrics=validation.metrics,
-        excluded=validation.excluded.groupby("reason")["row"].agg(list).to_dict(),
-        version=__version__,
-        **context,
+    return (
+        templates()
+        .get_template(template)
+        .render(
+            compare=compare,
+            predictors=PREDICTORS,
+            figures=pictures,
+            metrics=validation.metrics,
+            excluded=validation.excluded.groupby("reason")["row"].agg(list).to_dict(),
+            **context,
+        )
     )
 
 

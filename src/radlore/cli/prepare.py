@@ -1,0 +1,100 @@
+"""The commands that come before training: index, check, convert and features."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+import radlore as rl
+from radlore.cli import options
+from radlore.cli.printing import finish_table
+
+app = Typer()
+
+
+@app.command()
+def index(
+    export: Annotated[Path, Argument(metavar="EXPORT", help="A folder or zip of DICOM, in any arrangement.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The cohort table to write: CSV or XLSX.")],
+    roi: options.Roi = None,
+    clinical: options.Clinical = None,
+    patient_column: Annotated[
+        str | None, Option(metavar="COL", help="The sheet's patient IDs.  [default: patient, patient ID, MRN or ID]")
+    ] = None,
+    structure_column: Annotated[
+        str | None,
+        Option(metavar="COL", help="Its structure names, if any.  [default: lesion, roi, structure or node]"),
+    ] = None,
+    split: Annotated[bool, Option("--split", help="Give each connected piece of a structure a row.")] = False,
+    register: Annotated[bool, Option("--register", help="Register a PET rigidly where no REG links it.")] = False,
+    jobs: options.Jobs = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Turn a DICOM export and a clinical sheet into a cohort table.
+
+    \b
+    Example:
+      radlore index export/ --roi 'GTV*' --clinical outcomes.xlsx -o cohort.csv
+    """
+    with rl.show_progress():
+        found = rl.index(
+            export,
+            output,
+            roi=roi,
+            clinical=clinical,
+            patient_column=patient_column,
+            structure_column=structure_column,
+            split=split,
+            register=register,
+            jobs=jobs,
+            overwrite=overwrite,
+        )
+    echo(f"{found.files} files, {len(found.skipped)} not used: {output.with_suffix('.skipped.csv')}")
+    echo(f"{len(found.structures)} structure names: {output.with_suffix('.structures.csv')}")
+    if clinical:
+        counts = [(found.unmatched["only_in"] == side).sum() for side in ("export", "sheet")]
+        echo(f"Unmatched: {counts[0]} in the export, {counts[1]} in the sheet: {output.with_suffix('.unmatched.csv')}")
+    status = found.table["status"]
+    named = status.where(status == "ok", "Patient " + found.table["patient"] + ", " + status)
+    finish_table(found.table.assign(status=named), output)
+
+
+@app.command()
+def check(
+    cohort: options.Cohort,
+    folder: options.Folder,
+    time: Annotated[str | None, Option(metavar="COL", help="Check follow-up too, as 'train outcome' reads it.")] = None,
+    event: Annotated[str | None, Option(metavar="COL[=VALUE]", help="Goes with --time.")] = None,
+    start: options.Start = None,
+    dates: options.Dates = None,
+    label: Annotated[str | None, Option(metavar="COL[=VALUE]", help="Check labels too, as 'train nodes' does.")] = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Find every problem in a cohort, and draw each lesion."""
+    with rl.show_progress():
+        table = rl.check(cohort, folder, time=time, event=event, start=start, dates=dates, label=label, jobs=jobs)
+    echo(f"Gallery: {folder / 'index.html'}")
+    finish_table(table, folder / "check.csv")
+
+
+@app.command()
+def convert(
+    cohort: options.Cohort, folder: options.Folder, jobs: options.Jobs = None, overwrite: options.Overwrite = False
+) -> None:
+    """Write a cohort as NIfTI: PET in SUV, and a mask per lesion."""
+    with rl.show_progress():
+        table = rl.convert(cohort, folder, jobs=jobs, overwrite=overwrite)
+    finish_table(table, folder / "cohort.csv")
+
+
+@app.command()
+def features(
+    cohort: options.Cohort,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")],
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Compute IBSI radiomic features for every lesion and modality."""
+    with rl.show_progress():
+        table = rl.cohort_features(cohort, output, settings=settings or "ibsi", jobs=jobs)
+    finish_table(table, output)
