@@ -10,7 +10,6 @@ import warnings
 import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
-from machine import DATA, describe
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
 from pymoo.indicators.hv import HV
@@ -23,9 +22,10 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, RepeatedStrat
 from sklearn.svm import SVC
 
 import radlore as rl
+from machine import DATA, describe
 from radlore.core.splits import deal
 from radlore.search.fitness import fitness
-from radlore.search.immune import HIGHEST, LOWEST, Genomes, immune_search, random_genomes
+from radlore.search.immune import Genomes, Space, immune_search, random_genomes
 from radlore.search.svm import Scaling
 
 POPULATION, GENERATIONS, CORES = 100, 50, cpu_count()
@@ -62,12 +62,11 @@ def speed():
     for name, table, labels in [nodules(), *tables()]:
         rng = np.random.default_rng(0)
         problem, visited = prepared(table, labels, rng), []
+        space = Space(problem[0].shape[1])
         with fitness(*problem, CORES) as score:
-            score(random_genomes(2, problem[0].shape[1], rng))
+            score(random_genomes(2, space, rng))
             started = time.perf_counter()
-            immune_search(
-                lambda g, seen=visited: seen.append(g) or score(g), problem[0].shape[1], POPULATION, GENERATIONS, rng
-            )
+            immune_search(lambda g, seen=visited: seen.append(g) or score(g), space, POPULATION, GENERATIONS, rng)
             ours = EVALUATIONS / (time.perf_counter() - started)
             sample = sum(visited[1:], visited[0])[rng.choice(EVALUATIONS, 400, replace=False)]
             our_scores = score(sample)
@@ -89,12 +88,13 @@ class Bits(Problem):
         self.score = score
 
     def _evaluate(self, x, out, *args, **kwargs):
+        lowest, highest = Space(self.n_var - 16).limits
         share = x[:, -16:].reshape(-1, 2, 8) @ 2.0 ** np.arange(8) / 255
-        out["F"] = -self.score(Genomes(x[:, :-16], LOWEST + share * (HIGHEST - LOWEST)))[:, :2]
+        out["F"] = -self.score(Genomes(x[:, :-16], lowest + share * (highest - lowest)))[:, :2]
 
 
 def nsga2(score, features, rng):
-    first = np.hstack([random_genomes(POPULATION, features, rng).features, rng.random((POPULATION, 16)) < 0.5])
+    first = np.hstack([random_genomes(POPULATION, Space(features), rng).features, rng.random((POPULATION, 16)) < 0.5])
     algorithm = NSGA2(
         POPULATION, first, crossover=TwoPointCrossover(), mutation=BitflipMutation(), eliminate_duplicates=True
     )
@@ -106,9 +106,9 @@ def hypervolumes(table, labels, seed):
     features = problem[0].shape[1]
     with fitness(*problem, 1) as score:
         fronts = {
-            "immune": immune_search(score, features, POPULATION, GENERATIONS, np.random.default_rng(seed))[1],
+            "immune": immune_search(score, Space(features), POPULATION, GENERATIONS, np.random.default_rng(seed))[1],
             "NSGA-II": nsga2(score, features, np.random.default_rng(seed)),
-            "random": score(random_genomes(EVALUATIONS, features, np.random.default_rng(seed))),
+            "random": score(random_genomes(EVALUATIONS, Space(features), np.random.default_rng(seed))),
         }
     return {name: HV(ref_point=np.zeros(2))(-front[:, :2]) for name, front in fronts.items()}
 

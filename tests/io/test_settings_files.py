@@ -26,7 +26,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
     [
         ("[training]\nepoch = 3", "training.epoch is not a setting"),
         ("[training]\nepochs = 0", "training.epochs is 0"),
-        ("[patch]\nshape = [16, 16, 16]", "needs 43 voxels"),
+        ("[patch]\nshape = [16, 16, 16]", "needs 24 voxels"),
         ("epochs: 3", "line 1"),
     ],
 )

@@ -32,6 +32,6 @@ def test_the_node_network_has_12_convolutions_2_pools_and_2_dense_layers(preset,
     settings = rl.preset("nodes", preset)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network = NodeNet(settings.network, 2, settings.patch.shape).eval()
-        assert network(torch.zeros(1, 2, 64, 64, 48)).shape == (1, 1)
+        assert network(torch.zeros(1, 2 + settings.network.sees_contour, *settings.patch.shape)).shape == (1, 1)
     assert [len(layers(network, kind)) for kind in (nn.Conv3d, nn.MaxPool3d, nn.Linear)] == [12, 2, 2]
     assert least_gflop < counter.get_total_flops() / 1e9 < most_gflop

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import radlore as rl
 from radlore.search.fitness import decisions
-from radlore.search.immune import clone, immune_search
+from radlore.search.immune import Space, clone, immune_search
 from radlore.search.pareto import crowding, dominates, fronts
 from radlore.search.svm import Scaling
 
@@ -47,7 +47,7 @@ def test_the_search_returns_the_front_of_all_it_saw_with_the_best_auc_first():
         seen.append(np.column_stack([on[:, :12].mean(1), 1 - on[:, 6:].mean(1), genomes.parameters[:, 0]]))
         return seen[-1]
 
-    _, scores = immune_search(evaluate, 20, 30, 40, np.random.default_rng(0))
+    _, scores = immune_search(evaluate, Space(20), 30, 40, np.random.default_rng(0))
     everything = np.vstack(seen)
     best = everything[~dominates(everything[:, :2]).any(axis=0)]
     assert len(everything) == 30 * 41 and len(scores) == 7  # the true front has seven points

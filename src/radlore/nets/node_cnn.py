@@ -29,8 +29,8 @@ class NodeNetwork(Settings):
 
     channels: tuple[Annotated[int, Field(ge=1, le=256)], ...] = Field(min_length=12, max_length=12)
     """Of the twelve convolutions."""
-    first_stride: int = Field(ge=1, le=4)
-    """The stride of the first convolution. 2 makes every later layer about ten times cheaper."""
+    sees_contour: bool
+    """Give the network the node's contour as a further channel."""
     dense: int = Field(ge=2, le=1024)
     """Units of the first dense layer."""
     dropout: float = Field(ge=0, lt=1)
@@ -41,23 +41,22 @@ class NodeNetwork(Settings):
         shape = list(patch)
         for number, (kernel, padded) in enumerate(_CONVOLUTIONS, start=1):
             if not padded:
-                stride = self.first_stride if number == 1 else 1
-                shape = [(n - k) // stride + 1 for n, k in zip(shape, kernel, strict=True)]
+                shape = [n - k + 1 for n, k in zip(shape, kernel, strict=True)]
             if number in _POOL_AFTER:
                 shape = [(n - _POOL_AFTER[number]) // 2 + 1 for n in shape]
         return shape
 
 
 class NodeNet(nn.Module):
-    """From a patch of CT, or of CT and PET, to the log odds of malignancy."""
+    """From a patch of CT, or of CT and PET, after any contour, to the log odds of malignancy."""
 
     def __init__(self, size: NodeNetwork, images: int, patch: Sequence[int]) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        widths = (images, *size.channels)
+        widths = (size.sees_contour + images, *size.channels)
         for number, (kernel, padded) in enumerate(_CONVOLUTIONS, start=1):
-            stride, padding = size.first_stride if number == 1 else 1, "same" if padded else "valid"
-            convolution = nn.Conv3d(widths[number - 1], widths[number], kernel, stride, padding, bias=False)
+            padding = "same" if padded else "valid"
+            convolution = nn.Conv3d(widths[number - 1], widths[number], kernel, padding=padding, bias=False)
             layers += [convolution, nn.BatchNorm3d(widths[number]), nn.ReLU(True), nn.Dropout(size.dropout)]
             if number in _POOL_AFTER:
                 layers.append(nn.MaxPool3d(_POOL_AFTER[number], 2))

@@ -122,7 +122,9 @@ INRT_AIR = FeatureSettings(
     image=_NODE_IMAGE,
 )
 
-NODES = INRT_AIR.changed(families=(*INRT_AIR.families, "rlm"))
+NODES = INRT_AIR.changed(
+    families=(*INRT_AIR.families, "rlm"), only=[tag for tag in INRT_AIR.only if tag.startswith(("axial", "cm"))]
+)
 
 PRESETS = {
     "ibsi": IBSI,

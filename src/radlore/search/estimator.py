@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from radlore.core.errors import DataError
 from radlore.core.splits import deal
 from radlore.search.fitness import decisions, fitness
-from radlore.search.immune import Genomes, immune_search
+from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA, Genomes, Space, immune_search
 from radlore.search.svm import PlainSvm, Scaling
 from radlore.stats.calibration import Calibration
 
@@ -32,6 +32,7 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         population: genomes kept, and clones made in each generation.
         generations: rounds of cloning, mutation and selection.
         cv: folds on which genomes are scored; fewer when a class has fewer groups.
+        log2_c, log2_gamma: the ranges searched. A low gamma keeps the boundary nearly flat.
         n_jobs: threads; -1 for all. The result does not depend on it.
         random_state: the seed.
 
@@ -49,12 +50,16 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         population: int = 100,
         generations: int = 50,
         cv: int = 5,
+        log2_c: tuple[float, float] = WIDE_LOG2_C,
+        log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.population = population
         self.generations = generations
         self.cv = cv
+        self.log2_c = log2_c
+        self.log2_gamma = log2_gamma
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -74,7 +79,7 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         scaling = Scaling.fit(table)
         if not len(scaling.columns):
             raise DataError("No feature varies between the rows, so there is nothing to learn from.")
-        features = scaling(table)
+        features, space = scaling(table), Space(len(scaling.columns), self.log2_c, self.log2_gamma)
         with fitness(
             features, positive, deal(patients, [positive], folds, rng), effective_n_jobs(self.n_jobs)
         ) as score:
@@ -84,9 +89,7 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
                     advance(len(genomes))
                 return score(genomes)
 
-            front, self.pareto_scores_ = immune_search(
-                evaluate, features.shape[1], self.population, self.generations, rng
-            )
+            front, self.pareto_scores_ = immune_search(evaluate, space, self.population, self.generations, rng)
             chosen, parameters = front.features[0], front.parameters[0]
             # New folds, because the winner is partly a fit to the search's own.
             new_folds = deal(patients, [positive], folds, rng)
@@ -129,6 +132,8 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
     def _checked(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> tuple[NDArray, NDArray, NDArray, int]:
         if self.population < 2 or self.generations < 0 or self.cv < 2:
             raise DataError("population and cv must be 2 or more, and generations 0 or more.")
+        if not all(-30 <= low <= high <= 15 for low, high in (self.log2_c, self.log2_gamma)):
+            raise DataError("log2_c and log2_gamma must each go from low to high, within -30 to 15.")
         table, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)

@@ -10,14 +10,27 @@ from numpy.typing import NDArray
 
 from radlore.search.pareto import crowding, fronts
 
-# The lowest and the highest log2 C and log2 gamma, for features of unit variance.
-LOWEST, HIGHEST = np.array([-5.0, -13.0]), np.array([9.0, 0.0])
+WIDE_LOG2_C, WIDE_LOG2_GAMMA = (-5.0, 9.0), (-13.0, 0.0)
 
 _FIRST_SHARE_ON = 0.25
 _FLIPS = (1, 16)  # the least and the most that a clone expects
 _SHARE_OF_FLIPS_OFF = 0.8
 _PARAMETER_STEP = (0.002, 0.15)  # as shares of a parameter's range
 _REDRAW_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Space:
+    """How many features there are, and the ranges of the SVM's parameters, for features of unit variance."""
+
+    features: int
+    log2_c: tuple[float, float] = WIDE_LOG2_C
+    log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA
+
+    @property
+    def limits(self) -> NDArray:
+        """A row of the lowest parameters, and one of the highest."""
+        return np.array([self.log2_c, self.log2_gamma], dtype=float).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +51,24 @@ class Genomes:
 
 
 def immune_search(
-    evaluate: Callable[[Genomes], NDArray], features: int, population: int, generations: int, rng: np.random.Generator
+    evaluate: Callable[[Genomes], NDArray], space: Space, population: int, generations: int, rng: np.random.Generator
 ) -> tuple[Genomes, NDArray]:
     """The Pareto set and its scores, best AUC first, after `population` x (`generations` + 1) evaluations.
 
     `evaluate` gives a row of sensitivity, specificity and AUC per genome.
     """
-    genomes = random_genomes(population, features, rng)
+    genomes = random_genomes(population, space, rng)
     genomes, scores, best = _survivors(genomes, evaluate(genomes), population)
     for _ in range(generations):
-        clones = mutate(genomes[clone(scores[:best, :2], population, rng)], genomes, rng)
+        clones = mutate(genomes[clone(scores[:best, :2], population, rng)], genomes, space, rng)
         genomes, scores, best = _survivors(genomes + clones, np.vstack([scores, evaluate(clones)]), population)
     return genomes[np.arange(best)], scores[:best]
 
 
-def random_genomes(count: int, features: int, rng: np.random.Generator) -> Genomes:
-    chosen = rng.random((count, features)) < _FIRST_SHARE_ON
-    return Genomes(_never_empty(chosen, rng), rng.uniform(LOWEST, HIGHEST, (count, 2)))
+def random_genomes(count: int, space: Space, rng: np.random.Generator) -> Genomes:
+    lowest, highest = space.limits
+    chosen = rng.random((count, space.features)) < _FIRST_SHARE_ON
+    return Genomes(_never_empty(chosen, rng), rng.uniform(lowest, highest, (count, 2)))
 
 
 def clone(front: NDArray, count: int, rng: np.random.Generator) -> NDArray:
@@ -65,7 +79,7 @@ def clone(front: NDArray, count: int, rng: np.random.Generator) -> NDArray:
     )
 
 
-def mutate(clones: Genomes, survivors: Genomes, rng: np.random.Generator) -> Genomes:
+def mutate(clones: Genomes, survivors: Genomes, space: Space, rng: np.random.Generator) -> Genomes:
     """Copy some bits from another survivor, flip a few, and nudge or redraw the parameters.
 
     The source describes its mutation only in outline. Flips alone fall behind NSGA-II, which recombines, and
@@ -82,9 +96,10 @@ def mutate(clones: Genomes, survivors: Genomes, rng: np.random.Generator) -> Gen
     rate = strength(_FLIPS) * np.where(chosen, _SHARE_OF_FLIPS_OFF, 1 - _SHARE_OF_FLIPS_OFF) / alike
     flipped = chosen ^ (rng.random(chosen.shape) < np.minimum(rate, 0.5))
 
-    step = strength(_PARAMETER_STEP) * (HIGHEST - LOWEST)
-    nudged = rng.normal(clones.parameters, step).clip(LOWEST, HIGHEST)
-    redrawn = rng.uniform(LOWEST, HIGHEST, nudged.shape)
+    lowest, highest = space.limits
+    step = strength(_PARAMETER_STEP) * (highest - lowest)
+    nudged = rng.normal(clones.parameters, step).clip(lowest, highest)
+    redrawn = rng.uniform(lowest, highest, nudged.shape)
     return Genomes(_never_empty(flipped, rng), np.where(rng.random(nudged.shape) < _REDRAW_RATE, redrawn, nudged))
 
 

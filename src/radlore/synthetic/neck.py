@@ -18,7 +18,7 @@ from radlore.synthetic.anatomy import blend, depth_in_ellipsoid, smooth_noise
 from radlore.synthetic.patient import Patient
 
 # How far each sign moves in a malignant node, in standard deviations.
-_SIGNS = {"size": 0.6, "texture": 0.8, "uptake": 1.0, "dense_fat": 1.9, "narrow_contour": 1.9}
+_SIGNS = {"size": 0.6, "texture": 0.8, "uptake": 1.0, "dense_fat": 2.2, "narrow_contour": 1.6}
 _PLACES_MM = np.array([(19, 19, 19), (57, 19, 19), (19, 51, 19), (57, 51, 19)])
 
 
@@ -48,7 +48,7 @@ def _with_node(
 ) -> tuple[NDArray, NDArray, NDArray]:
     radius_mm = 6 * np.exp(0.13 * signs["size"])
     depth = depth_in_ellipsoid(grid, centre_mm, radius_mm * np.array([1, 1, 1.2]))
-    ct = ct + 14 * (signs["dense_fat"] + 1) * np.exp(-(((depth + 5.5) / 2) ** 2))
+    ct = ct + 28 * (signs["dense_fat"] + 1) * np.exp(-(((depth + 5.5) / 2) ** 2))
     ct = blend(ct, 70 + 12 * np.exp(0.3 * signs["texture"]) * smooth_noise(grid, 1.2, rng), depth + 1, 0.5)
     uptake = uptake + 2 * np.exp(0.45 * signs["uptake"]) * (depth > 0)
     narrowing = np.exp(-0.09 * (signs["narrow_contour"] + 2.5))

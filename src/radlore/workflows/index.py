@@ -35,8 +35,8 @@ _COLUMNS = [
 class Index:
     """What an export holds.
 
-    `table` is the cohort, with paths relative to `root` if it was written. `structures` counts each name, `skipped` says why each
-    other file was not used, and `unmatched` lists what the clinical sheet and the export do not share.
+    `table` is the cohort, with paths relative to `root` if it was written. `structures` counts each name, `skipped`
+    says why each other file was not used, and `unmatched` lists what the clinical sheet and the export do not share.
     """
 
     table: pd.DataFrame

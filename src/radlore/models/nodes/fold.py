@@ -14,8 +14,8 @@ from radlore.core.splits import Split
 from radlore.models.nodes.data import NodeData
 from radlore.models.nodes.fusion import Fusion, choose_threshold
 from radlore.models.nodes.member import Member, feature_table
+from radlore.models.nodes.node import patches_of
 from radlore.models.nodes.settings import Calling, NodeSettings
-from radlore.models.patching import patch_set
 from radlore.nets.inference import Weights
 from radlore.nets.node_cnn import BalancedCrossEntropy, NodeNet
 from radlore.nets.training import train
@@ -65,7 +65,7 @@ def fit_fold(
     prevalence = float(data.malignant[split.train].mean())
     trained = train(
         partial(NodeNet, settings.network, images, settings.patch.shape),
-        patch_set([node.patch for node in data.nodes], settings.patch, slice(images)),
+        patches_of(data.nodes, images, settings),
         BalancedCrossEntropy(torch.tensor(data.malignant), prevalence),
         split,
         how,

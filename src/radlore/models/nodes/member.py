@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from torch import nn
 
 from radlore.models import store
-from radlore.models.nodes.node import Node
+from radlore.models.nodes.node import Node, patches_of
 from radlore.models.nodes.settings import NodeSettings
-from radlore.models.patching import patch_set
 from radlore.nets import inference
 from radlore.nets.node_cnn import NodeNet
 from radlore.search.svm import PlainSvm
@@ -32,19 +31,18 @@ class Member:
     weights: inference.Weights
     prior_log_odds: NDArray
 
-    @property
-    def images(self) -> int:
-        return self.weights["convolutions.0.weight"].shape[1]
+    def _images(self, settings: NodeSettings) -> int:
+        return self.weights["convolutions.0.weight"].shape[1] - settings.network.sees_contour
 
     def network(self, settings: NodeSettings, device: torch.device) -> nn.Module:
-        build = partial(NodeNet, settings.network, self.images, settings.patch.shape)
+        build = partial(NodeNet, settings.network, self._images(settings), settings.patch.shape)
         return inference.restored(build, self.weights, device)
 
     def parts(
         self, nodes: Sequence[Node], names: Sequence[str], settings: NodeSettings, device: torch.device
     ) -> NDArray:
         """A row per node of the SVM's and the CNN's log odds."""
-        patches = patch_set([node.patch for node in nodes], settings.patch, slice(self.images))
+        patches = patches_of(nodes, self._images(settings), settings)
         cnn = inference.outputs(self.network(settings, device), patches, np.arange(len(nodes)))[:, 0]
         return np.column_stack([self.svm.log_odds(feature_table(nodes, names)), cnn + self.prior_log_odds])
 

@@ -129,7 +129,9 @@ class NodeModel:
             patches = patch_set([node.patch], settings.patch)
             gradient = np.mean([inference.saliency(network, patches, 0) for network in networks[name]], axis=0)
             slope = self.description.models[name].fusion.cnn.slope
-            return Saliency(node.patch.grid, dict(zip(node.modalities, slope * gradient, strict=True)))
+            return Saliency(
+                node.patch.grid, dict(zip(node.modalities, slope * gradient[-len(node.modalities) :], strict=True))
+            )
 
         return Explainer(explain, refused)
 

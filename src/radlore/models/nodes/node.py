@@ -1,5 +1,6 @@
 """From one node's scans to what both classifiers see. Training and prediction both come here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -10,7 +11,8 @@ from radlore.core.resample import resample_mask
 from radlore.core.volume import Mask
 from radlore.io.scans import Scans
 from radlore.models.nodes.settings import Calling, NodeSettings
-from radlore.models.patching import Patch, make_patch
+from radlore.models.patching import Channel, Patch, make_patch, patch_set
+from radlore.nets.patches import PatchSet
 from radlore.radiomics.axial import axial_section
 from radlore.radiomics.engine import extract
 from radlore.radiomics.formulas import Features
@@ -28,7 +30,7 @@ class Size:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """The patch has a channel per modality, and each feature's name starts with its modality."""
+    """The patch ends with a channel per modality, and each feature's name starts with its modality."""
 
     modalities: tuple[Modality, ...]
     patch: Patch
@@ -51,13 +53,19 @@ def read_node(scans: Scans, settings: NodeSettings, *, use_pet: bool, margin: Ar
             "cell to use a CT-only model.",
             "PET does not cover the node",
         )
-    patch = make_patch(scans, settings.patch, modalities, margin)
+    channels: tuple[Channel, ...] = ("mask", *modalities) if settings.network.sees_contour else modalities
+    patch = make_patch(scans, settings.patch, channels, margin)
     features = {
         f"{modality}_{name}": value
         for modality in modalities
         for name, value in extract(scans.image(modality), mask, settings.features, modality).items()
     }
     return Node(modalities, patch, features, _measure(mask, settings.calling))
+
+
+def patches_of(nodes: Sequence[Node], images: int, settings: NodeSettings) -> PatchSet:
+    """For a network of one image or two. The PET comes last, so that a CT-only network can leave it off."""
+    return patch_set([node.patch for node in nodes], settings.patch, slice(settings.network.sees_contour + images))
 
 
 def _measure(mask: Mask, calling: Calling) -> Size:

@@ -9,6 +9,7 @@ from radlore.models.patching import PatchSettings
 from radlore.nets.node_cnn import NodeNetwork
 from radlore.nets.settings import Augmentation, Training
 from radlore.radiomics.settings import INRT_AIR, NODES, FeatureSettings
+from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA
 
 
 class Search(Settings):
@@ -20,6 +21,10 @@ class Search(Settings):
     """Rounds of cloning, mutation and selection."""
     cv: int = Field(5, ge=2, le=20)
     """Folds of the training patients on which each genome is scored."""
+    log2_c: tuple[float, float] = WIDE_LOG2_C
+    """The range of the SVM's C."""
+    log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA
+    """The range of its gamma, for features of unit variance. A low one keeps the boundary nearly flat."""
 
 
 class Calling(Settings):
@@ -58,14 +63,13 @@ class NodeSettings(Settings):
     @model_validator(mode="after")
     def _patch_fits_network(self) -> Self:
         if min(self.network.final_shape(self.patch.shape)) < 1:
-            least = 19 * self.network.first_stride + 5
-            raise ValueError(f"patch.shape needs {least} voxels or more each way at this network.first_stride")
+            raise ValueError("patch.shape needs 24 voxels or more each way")
         return self
 
 
 _PAPER = NodeSettings(
     patch=PatchSettings(shape=(64, 64, 48), spacing_mm=(0.5, 0.5, 0.5), ct_window_hu=(-1000, 400)),
-    network=NodeNetwork(channels=(64,) * 11 + (32,), first_stride=1, dense=256, dropout=0.05),
+    network=NodeNetwork(channels=(64,) * 11 + (32,), sees_contour=False, dense=256, dropout=0.05),
     training=Training(
         epochs=200,
         learning_rate=1e-5,
@@ -78,9 +82,11 @@ _PAPER = NodeSettings(
 )
 
 _DEFAULT = _PAPER.changed(
-    network={"channels": (16,) * 5 + (32,) * 7, "first_stride": 2, "dense": 64, "dropout": 0},
+    patch={"shape": (32, 32, 24), "spacing_mm": (1, 1, 1)},
+    search={"log2_c": (-2, 3), "log2_gamma": (-11, -8)},
+    network={"channels": (16,) * 5 + (32,) * 7, "sees_contour": True, "dense": 64, "dropout": 0},
     training={
-        "epochs": 16,
+        "epochs": 24,
         "learning_rate": 1e-3,
         "schedule": "one-cycle",
         "weight_decay": 1e-4,
@@ -95,7 +101,7 @@ _DEFAULT = _PAPER.changed(
 
 _SMALL = _DEFAULT.changed(
     patch={"shape": (24, 24, 24), "spacing_mm": (1.25, 1.25, 1.25), "ct_window_hu": (-200, 300)},
-    network={"channels": (8,) * 5 + (16,) * 7, "first_stride": 1, "dense": 32},
+    network={"channels": (8,) * 5 + (16,) * 7, "sees_contour": False, "dense": 32},
     training={"epochs": 8, "learning_rate": 3e-3, "renormalise_on": 32},
     search={"population": 40, "generations": 10},
 )
