@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 import radlore as rl
 from radlore.core.resample import resample
-from radlore.io.dicom import series
+from radlore.io.dicom.pixels import Pixels
 from radlore.io.dicom.writing import item
 from radlore.io.lesions import map_lesions
 from radlore.models.patching import PatchSettings, make_patch
@@ -165,8 +165,8 @@ def test_a_truncated_slice_is_an_error_and_never_zeros(tmp_path):
 
 
 def test_only_the_slices_of_the_lesions_are_decoded_and_each_once(tmp_path, monkeypatch):
-    decoded, decode = [], series.decode_frame
-    monkeypatch.setattr(series, "decode_frame", lambda *given: decoded.append(given[2]) or decode(*given))
+    decoded, decode = [], Pixels.frame
+    monkeypatch.setattr(Pixels, "frame", lambda self, i: decoded.append(self.dataset.file.path) or decode(self, i))
     write_patient(tmp_path, structures=[(f"LN{i}", [box((i, 5), (i + 4, 9), 6)]) for i in (3, 12, 20)])
     table = rl.cohort_features(rl.index(tmp_path).cohort, jobs=1)
     assert (table["status"] == "ok").all() and len(decoded) == len(set(decoded)) <= 3

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations, product
 from typing import TypeAlias
 
@@ -17,9 +18,11 @@ Box: TypeAlias = tuple[slice, ...]
 # depend on how a file is stored. It is far above the rounding of a header and far below a voxel.
 TIE_BREAK_MM = np.array([1.0e-3, 1.1e-3, 1.2e-3])
 
+_CORNERS = np.array(list(product((0, 1), repeat=3)))
+
 
 def box_between(start: ArrayLike, stop: ArrayLike) -> Box:
-    return tuple(slice(int(a), int(b)) for a, b in zip(np.asarray(start), np.asarray(stop), strict=True))
+    return tuple(map(slice, np.asarray(start, dtype=int).tolist(), np.asarray(stop, dtype=int).tolist()))
 
 
 def box_start(box: Box) -> NDArray:
@@ -56,11 +59,11 @@ class Grid:
         affine = np.array(self.affine, dtype=float)
         if len(self.shape) != 3 or affine.shape != (4, 4):
             raise DataError(f"A grid has three axes and a 4 x 4 affine, not {self.shape} and {affine.shape}.")
-        if not np.isfinite(affine).all() or np.linalg.det(affine[:3, :3]) == 0:
+        if not np.isfinite(affine).all() or _determinant(affine) == 0:
             raise DataError("The voxel spacing is zero or not a number. Export the image again.", "bad geometry")
         affine.flags.writeable = False
         object.__setattr__(self, "affine", affine)
-        object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
+        object.__setattr__(self, "shape", tuple(map(int, self.shape)))
 
     @classmethod
     def axial(
@@ -73,21 +76,30 @@ class Grid:
 
     @property
     def spacing_mm(self) -> NDArray:
-        return np.linalg.norm(self.affine[:3, :3], axis=0)
+        return np.sqrt(np.square(self.affine[:3, :3]).sum(axis=0))
+
+    @cached_property
+    def inverse(self) -> NDArray:
+        return np.linalg.inv(self.affine)
+
+    @property
+    def corners_mm(self) -> NDArray:
+        """The centres of the eight corner voxels."""
+        return self.to_mm(_CORNERS * (np.array(self.shape) - 1))
 
     @property
     def voxel_mm3(self) -> float:
-        return abs(float(np.linalg.det(self.affine[:3, :3])))
+        return abs(_determinant(self.affine))
 
     @property
     def box(self) -> Box:
-        return box_between((0, 0, 0), self.shape)
+        return tuple(slice(0, n) for n in self.shape)
 
     def to_mm(self, indices: ArrayLike) -> NDArray:
         return np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3]
 
     def to_index(self, points_mm: ArrayLike) -> NDArray:
-        return (np.asarray(points_mm) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+        return (np.asarray(points_mm) - self.affine[:3, 3]) @ self.inverse[:3, :3].T
 
     def contains(self, points_mm: NDArray) -> NDArray:
         """Whether each point falls in a voxel."""
@@ -98,15 +110,15 @@ class Grid:
         """Part of the same lattice. The box may reach past the edge."""
         affine = self.affine.copy()
         affine[:3, 3] = self.to_mm(box_start(box))
-        return replace(self, shape=box_shape(box), affine=affine)
+        return Grid(box_shape(box), affine, self.frame)
 
     def box_around(self, other: Grid, margin: ArrayLike = 0) -> Box:
         """The voxels of this grid that span `other`, and `margin` more each way. Empty if the two miss."""
-        corners = np.array(list(product(*((-0.5, n - 0.5) for n in other.shape))))
+        corners = _CORNERS * other.shape - 0.5
         index = self.to_index(other.to_mm(corners))
         start = np.floor(index.min(axis=0)) - np.asarray(margin)
         stop = np.ceil(index.max(axis=0)) + 1 + np.asarray(margin)
-        return box_between(np.clip(start, 0, self.shape), np.clip(stop, 0, self.shape))
+        return box_between(*np.minimum(np.maximum([start, stop], 0), self.shape))
 
     def upright(self) -> Grid:
         """The same voxel centres, with the axes ordered and signed as near to LPS as they can be."""
@@ -126,7 +138,7 @@ class Grid:
             return self
         affine = self.affine.copy()
         affine[:3, :3] = affine[:3, :3] @ np.linalg.inv(shear)
-        corners = np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(self.shape) - 1) @ shear.T
+        corners = _CORNERS * (np.array(self.shape) - 1) @ shear.T
         box = box_between(np.floor(corners.min(axis=0).round(3)), np.ceil(corners.max(axis=0).round(3)) + 1)
         return replace(self, affine=affine).crop(box)
 
@@ -138,3 +150,9 @@ class Grid:
         reindex = np.diag([*step, 1.0])
         reindex[:3, 3] = (np.array(self.shape) - 1 - step * (shape - 1)) / 2
         return replace(self, shape=tuple(shape), affine=self.affine @ reindex)
+
+
+def _determinant(affine: NDArray) -> float:
+    """Written out, since grids are made often and NumPy's takes ten times as long on a matrix this small."""
+    (a, b, c), (d, e, f), (g, h, i) = affine[:3, :3].tolist()
+    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)

@@ -1,25 +1,21 @@
 """The one function that moves voxels between grids, and its use for masks."""
 
+import math
 from typing import Literal, TypeAlias
 
 import numpy as np
-import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError, warn
-from radlore.core.grid import TIE_BREAK_MM, Grid, box_between, box_shape
+from radlore.core.grid import TIE_BREAK_MM, Grid, box_between, box_shape, box_start
 from radlore.core.volume import Mask, Volume
 
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
 
 MAX_VOXELS = 200_000_000
 
-# Each interpolator, and how many more voxels it must see. A spline's reach decays by 0.27 a voxel.
-_INTERPOLATORS = {
-    "nearest": (sitk.sitkNearestNeighbor, 0),
-    "linear": (sitk.sitkLinear, 0),
-    "cubic": (sitk.sitkBSpline, 16),
-}
+_SAME_AXES = np.eye(3)
+_SPLINE_REACH = 16  # voxels; a voxel's hold on a cubic spline falls by 0.27 with each
 
 
 def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: float = 0.0) -> NDArray:
@@ -28,41 +24,37 @@ def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: 
     An edge voxel holds for its whole width; past that the value is `fill`.
     """
     require_room(onto)
-    steps = _whole_steps(volume.grid, onto)
-    if steps is not None:
+    mapping = volume.grid.inverse @ onto.affine
+    steps = mapping.round()
+    if (np.abs(mapping - steps) @ [*onto.shape, 1]).max() < 1e-3:  # every voxel centre falls on a voxel centre
         interpolation = "nearest"
         start, stop = steps[:3, 3], steps[:3, 3] + onto.shape
-        if (steps[:3, :3] == np.eye(3)).all() and (start >= 0).all() and (stop <= volume.grid.shape).all():
+        if (steps[:3, :3] == _SAME_AXES).all() and (start >= 0).all() and (stop <= volume.grid.shape).all():
             return np.array(volume.read(box_between(start, stop)), dtype=float, order="C")
-    interpolator, reach = _INTERPOLATORS[interpolation]
-    box = volume.grid.box_around(onto, reach)
+    box = volume.grid.box_around(onto, _SPLINE_REACH if interpolation == "cubic" else 0)
     if 0 in box_shape(box):
         return np.full(onto.shape, float(fill))
-    target = onto.affine.copy()
+    mapping[:3, 3] -= box_start(box)
     if interpolation == "nearest":
-        target[:3, 3] += TIE_BREAK_MM
-    mapping = np.linalg.solve(volume.grid.crop(box).affine, target)
-    # SimpleITK lists an array's axes last to first.
-    transform = sitk.AffineTransform(mapping[2::-1, 2::-1].ravel().tolist(), mapping[2::-1, 3].tolist())
-    source = sitk.GetImageFromArray(np.ascontiguousarray(volume.read(box), dtype=float))
-    moved = sitk.Resample(source, onto.shape[::-1], transform, interpolator, defaultPixelValue=float(fill))
-    return sitk.GetArrayFromImage(moved)
+        mapping[:3, 3] += volume.grid.inverse[:3, :3] @ TIE_BREAK_MM
+    from radlore.core.interpolation import interpolate
+
+    source, moved = np.array(volume.read(box), dtype=float, order="C"), np.empty(onto.shape)
+    interpolate(source, mapping, interpolation == "linear", np.nan if interpolation == "cubic" else float(fill), moved)
+    if interpolation == "cubic":
+        from scipy.ndimage import affine_transform
+
+        return np.where(np.isnan(moved), fill, affine_transform(source, mapping, 0, onto.shape, order=3, mode="mirror"))
+    return moved
 
 
 def require_room(grid: Grid) -> None:
-    if np.prod(grid.shape, dtype=float) > MAX_VOXELS:
+    if math.prod(grid.shape) > MAX_VOXELS:
         raise DataError(
             f"The region would have {' x '.join(map(str, grid.shape))} voxels, over the limit of "
             f"{MAX_VOXELS:,}. Check the mask and the voxel spacing.",
             "region too large",
         )
-
-
-def _whole_steps(source: Grid, onto: Grid) -> NDArray | None:
-    """The map between the grids' indices, if it takes every voxel centre to a voxel centre."""
-    mapping = np.linalg.solve(source.affine, onto.affine)
-    drift = np.abs(mapping - mapping.round()) @ [*onto.shape, 1]
-    return mapping.round() if drift.max() < 1e-3 else None
 
 
 def resample_mask(mask: Mask, onto: Grid, interpolation: Interpolation = "nearest") -> Mask:

@@ -85,7 +85,7 @@ class Mask:
         start = box_start(box) + box_start(tight)
         return cls(grid, box_between(start, start + box_shape(tight)), np.ascontiguousarray(voxels[tight] != 0))
 
-    @property
+    @cached_property
     def bounds(self) -> Grid:
         """The grid of `voxels`."""
         return self.grid.crop(self.box)
@@ -114,8 +114,7 @@ class Mask:
 
     def share_inside(self, grid: Grid) -> float:
         """The share of the region that lies in the field of view of `grid`."""
-        corners = np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(self.voxels.shape) - 1)
-        if grid.contains(self.bounds.to_mm(corners)).all():
+        if grid.contains(self.bounds.corners_mm).all():
             return 1.0
         return float(grid.contains(self.points_mm).mean())
 

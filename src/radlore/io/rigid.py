@@ -52,7 +52,7 @@ def register_rigidly(moving: Volume, fixed: Volume) -> NDArray:
 
 def _coarse(volume: Volume, step_mm: float) -> tuple[sitk.Image, NDArray]:
     """The volume along the patient's axes, without its extremes, and the middle of the body in it."""
-    corners = volume.grid.to_mm(np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(volume.grid.shape) - 1))
+    corners = volume.grid.corners_mm
     grid = Grid.axial(np.ptp(corners, axis=0) // step_mm + 1, step_mm, corners.min(axis=0))
     voxels = resample(volume, grid, "linear", fill=np.nan)
     low, high = np.nanpercentile(voxels, [0.5, 99])

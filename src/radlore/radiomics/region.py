@@ -1,7 +1,7 @@
 """IBSI's processing chain: from an image and a mask to the voxels that features are computed on."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,9 +39,7 @@ class Surroundings:
 
 def prepare(image: Volume, mask: Mask, processing: Processing, margin: int = 0) -> tuple[Region, Surroundings]:
     """Interpolate and re-segment, reading the lesion and `margin` voxels around it and no more."""
-    grid = image.grid.upright()
-    if processing.spacing_mm:
-        grid = grid.squared().respaced(processing.spacing_mm)
+    grid = _target(image.grid, processing.spacing_mm)
     shape = resample_mask(mask, grid, processing.mask_interpolation)
     image.require_no_gap(mask)
     first, size = box_start(shape.box), box_shape(shape.box)
@@ -54,6 +52,12 @@ def prepare(image: Volume, mask: Mask, processing: Processing, margin: int = 0) 
     cropped = intensities[around.box]
     require_finite(intensities if margin else cropped[shape.voxels])
     return Region(shape.bounds, cropped, shape.voxels, _resegment(cropped, shape.voxels, processing)), around
+
+
+@lru_cache(8)
+def _target(grid: Grid, spacing_mm: tuple[float, ...]) -> Grid:
+    """The same for all the lesions of a scan."""
+    return grid.upright().squared().respaced(spacing_mm) if spacing_mm else grid.upright()
 
 
 def _resegment(intensities: NDArray, shape: NDArray, processing: Processing) -> NDArray:

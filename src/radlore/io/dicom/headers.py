@@ -5,28 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pydicom import Dataset
-from pydicom.tag import BaseTag
-
 from radlore.core.errors import DataError
 from radlore.io.decoding import decoding
-from radlore.io.dicom.elements import decimal, of_frame, read_dataset, tag, text
+from radlore.io.dicom.elements import decimal, has, integer, items, named, of_frame, text
+from radlore.io.dicom.parsing import PIXELS, Elements, read_dataset
 
 IMAGES = ("CT", "PT", "MR")
 MASKS = ("RTSTRUCT", "SEG")
-PIXELS = 0x7FE00000
 
 _PHASE_KEYS = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "TriggerTime", "InstanceNumber")
-_WANTED: list[BaseTag | int] = [
-    tag(keyword)
-    for keyword in (
-        *_PHASE_KEYS,
-        *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID", "PatientID", "Modality"),
-        *("Manufacturer", "ImageType", "SeriesDescription", "AcquisitionDate", "AcquisitionTime", "CorrectedImage"),
-        *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"),
-        *("Rows", "Columns", "NumberOfFrames"),
-    )
-]
+_BITS_ALLOCATED = 0x00280100  # the first tag after all that a single frame's header needs
 
 
 class Plane(NamedTuple):
@@ -70,17 +58,17 @@ def read_header(path: Path) -> Header | Skipped:
         return Skipped(path, "not DICOM" if error.reason == "not DICOM" else str(error).removeprefix(f"{path} "))
 
 
-def planes_of(dataset: Dataset, path: Path) -> tuple[Plane, ...]:
+def planes_of(dataset: Elements, path: Path) -> tuple[Plane, ...]:
     """Geometry from positions and orientations alone, in functional groups where the file has them."""
     count = int(decimal(dataset, "NumberOfFrames", 1))
-    grouped = "PerFrameFunctionalGroupsSequence" in dataset
-    if count > 1 and len(dataset.get("PerFrameFunctionalGroupsSequence") or ()) < count:
+    groups = len(items(dataset, "PerFrameFunctionalGroupsSequence"))
+    if count > 1 and groups < count:
         raise _lacks(path, "PerFrameFunctionalGroupsSequence")
     phase = [decimal(dataset, keyword) for keyword in _PHASE_KEYS]
 
     def plane(frame: int) -> Plane:
-        def holder(group: str) -> Dataset:
-            return of_frame(dataset, frame, group) if grouped else dataset
+        def holder(group: str) -> Elements:
+            return of_frame(dataset, frame, group) if groups else dataset
 
         def required(group: str, keyword: str, size: int) -> list[float]:
             values = [float(value) for value in text(holder(group), keyword).split("\\") if value]
@@ -93,15 +81,15 @@ def planes_of(dataset: Dataset, path: Path) -> tuple[Plane, ...]:
         down_mm, along_mm = required("PixelMeasuresSequence", "PixelSpacing", 2)
         steps = [c * along_mm for c in cosines[:3]] + [c * down_mm for c in cosines[3:]]
         thickness_mm = decimal(holder("PixelMeasuresSequence"), "SliceThickness")
-        moment = holder("FrameContentSequence").get("TemporalPositionIndex") if grouped else None
+        moment = integer(holder("FrameContentSequence"), "TemporalPositionIndex")
         return Plane(frame, tuple(position), (*size, *steps), thickness_mm, (moment or phase[0], *phase[1:]))
 
-    size = int(dataset.Columns), int(dataset.Rows)
+    size = integer(dataset, "Columns"), integer(dataset, "Rows")
     return tuple(map(plane, range(count)))
 
 
 def _header(path: Path) -> Header | Skipped:
-    dataset = read_dataset(path, tag("BitsAllocated"), _WANTED)
+    dataset = read_dataset(path, _BITS_ALLOCATED)
     modality, sop_class = text(dataset, "Modality").upper(), text(dataset, "SOPClassUID")
     if modality not in (*IMAGES, *MASKS, "REG"):
         return Skipped(path, f"{modality} is not used" if modality else "has no modality: a directory, or cut short")
@@ -111,9 +99,9 @@ def _header(path: Path) -> Header | Skipped:
     if modality in IMAGES:
         if "LOCALIZER" in text(dataset, "ImageType").upper():
             return Skipped(path, "a scout image")
-        if sop_class.startswith("1.2.840.10008.5.1.4.1.1.7") or "Rows" not in dataset:
+        if sop_class.startswith("1.2.840.10008.5.1.4.1.1.7") or not has(dataset, "Rows"):
             return Skipped(path, "not a slice: a screen capture, a dose report, or cut short")
-        planes = planes_of(read_dataset(path, PIXELS) if "NumberOfFrames" in dataset else dataset, path)
+        planes = planes_of(read_dataset(path, PIXELS) if has(dataset, "NumberOfFrames") else dataset, path)
     corrections = text(dataset, "CorrectedImage")
     return Header(
         path=path,
@@ -131,6 +119,4 @@ def _header(path: Path) -> Header | Skipped:
 
 
 def _lacks(path: Path, keyword: str) -> DataError:
-    return DataError(
-        f"{path} has no valid {keyword} {tag(keyword)}, so it cannot be placed. Export it again.", "no geometry"
-    )
+    return DataError(f"{path} has no valid {named(keyword)}, so it cannot be placed. Export it again.", "no geometry")

@@ -126,7 +126,9 @@ class _Files:
                 self.reasons[header.path] = str(error).removeprefix(f"{header.path} ")
                 self.damaged.append(header.path.name)
                 continue
-            if any(header.uid == other.uid and masks.dataset == known.dataset for other, known in found):
+            if any(
+                header.uid == other.uid and masks.dataset.file.data == known.dataset.file.data for other, known in found
+            ):
                 self.reasons[header.path] = "a copy of another file"
             else:
                 found.append((header, masks))

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from radlore.core.errors import DataError
 from radlore.io.decoding import decoding
-from radlore.io.dicom.elements import read_dataset, text
+from radlore.io.dicom.elements import text
 from radlore.io.dicom.headers import MASKS, Header, read_header
+from radlore.io.dicom.parsing import read_dataset
 from radlore.io.dicom.rtstruct import StructureSet
 from radlore.io.dicom.segmentation import Segmentation
 from radlore.io.files import walk

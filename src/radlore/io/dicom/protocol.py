@@ -2,9 +2,8 @@
 
 import re
 
-from pydicom import Dataset
-
 from radlore.io.dicom.elements import items, of_frame, text
+from radlore.io.dicom.parsing import Elements
 
 # Only these fixed words are kept of a description, which may hold names and dates.
 _PHASES = {
@@ -16,7 +15,7 @@ _PHASES = {
 _NO_CONTRAST = {"", "no", "none", "n", "0", "native", "without"}
 
 
-def ct_protocol(image: Dataset) -> dict[str, str]:
+def ct_protocol(image: Elements) -> dict[str, str]:
     agent = text(image, "ContrastBolusAgent").casefold()
     contrast = agent not in _NO_CONTRAST or bool(items(image, "ContrastBolusAgentSequence"))
     words = " ".join(text(image, keyword) for keyword in ("SeriesDescription", "ImageComments", "ImageType")).casefold()

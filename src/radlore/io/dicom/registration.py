@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
 from radlore.io.decoding import decoding
-from radlore.io.dicom.elements import decimals, items, read_dataset, text
+from radlore.io.dicom.elements import decimals, items, text
+from radlore.io.dicom.parsing import read_dataset
 
 
 class Registration:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
 
 from radlore.core.errors import DataError
 from radlore.core.grid import TIE_BREAK_MM, Grid
 from radlore.io.dicom.elements import decimal, decimals, items, text
+from radlore.io.dicom.parsing import Elements
 from radlore.io.dicom.references import References, references
 from radlore.io.dicom.sections import Drawing, Section, usual_step_mm
 
@@ -20,12 +20,7 @@ _MOST_PIXELS_ACROSS = 600
 class StructureSet:
     """Contours are parsed only for the structures that are asked for."""
 
-    def __init__(self, dataset: Dataset, path: Path) -> None:
-        # The observations come last and are required, so a file that lacks both was cut short.
-        if "StructureSetROISequence" in dataset and not any(
-            keyword in dataset for keyword in ("RTROIObservationsSequence", "ApprovalStatus")
-        ):
-            _require_whole(dataset, path)
+    def __init__(self, dataset: Elements, path: Path) -> None:
         self.dataset, self.path = dataset, path
         self._rois = {int(decimal(roi, "ROINumber")): roi for roi in items(dataset, "StructureSetROISequence")}
         self._contours = {int(decimal(i, "ReferencedROINumber")): i for i in items(dataset, "ROIContourSequence")}
@@ -49,9 +44,9 @@ class StructureSet:
             + [text(frame, "FrameOfReferenceUID") for frame in frames],
         )
 
-    def outlines(self, number: int) -> list[Dataset]:
+    def outlines(self, number: int) -> list[Elements]:
         """The structure's closed contours. They are joined to it by number, never by position."""
-        contours = items(self._contours.get(number, Dataset()), "ContourSequence")
+        contours = items(self._contours[number], "ContourSequence") if number in self._contours else []
         return [contour for contour in contours if text(contour, "ContourGeometricType").startswith("CLOSED")]
 
     def is_empty(self, number: int) -> bool:
@@ -89,7 +84,7 @@ class StructureSet:
         return usual_step_mm(np.array([first for first in firsts if len(first) == 3], dtype=float) @ normal)
 
 
-def points_of(contour: Dataset) -> NDArray:
+def points_of(contour: Elements) -> NDArray:
     values = decimals(contour, "ContourData")
     if (
         len(values) % 3
@@ -100,12 +95,6 @@ def points_of(contour: Dataset) -> NDArray:
             "A contour's points are damaged or cut short. Export the structure set again.", "unreadable file"
         )
     return values.reshape(-1, 3)
-
-
-def _require_whole(dataset: Dataset, path: Path) -> None:
-    element = dataset.get_item(0x30060039)  # ROIContourSequence
-    if element is None or (element.is_raw and len(element.value or b"") < getattr(element, "length", 0)):
-        raise DataError(f"{path} is cut short: it lacks contours. Copy or export it again.", "unreadable file")
 
 
 def _area(points: NDArray) -> NDArray:

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
 
 from radlore.core.errors import DataError
 from radlore.core.grid import Grid, bounding_box
 from radlore.core.resample import resample
 from radlore.core.volume import Volume
-from radlore.io.dicom.elements import decimal, items, of_frame, text
+from radlore.io.dicom.elements import decimal, integer, items, of_frame, text
 from radlore.io.dicom.headers import Plane, planes_of
+from radlore.io.dicom.parsing import Elements
+from radlore.io.dicom.pixels import Pixels
 from radlore.io.dicom.references import References, references
 from radlore.io.dicom.sections import Drawing, Section, usual_step_mm
-from radlore.io.dicom.series import decode_frame
 from radlore.io.dicom.stacks import normal_of
 
 _ENDLESS_MM = 1000.0
@@ -24,16 +24,14 @@ _ENDLESS_MM = 1000.0
 class Segmentation:
     """Every frame is placed by its own position and segment, so frames may be omitted or overlap."""
 
-    def __init__(self, dataset: Dataset, path: Path) -> None:
+    def __init__(self, dataset: Elements, path: Path) -> None:
         self.dataset, self.path = dataset, path
         self._kind = text(dataset, "SegmentationType")
-        background = dataset.get("PixelPaddingValue", 0) if self._kind == "LABELMAP" else None
-        self.names = {
-            int(segment.SegmentNumber): text(segment, "SegmentLabel")
-            for segment in items(dataset, "SegmentSequence")
-            if segment.SegmentNumber != background
-            and (segment.SegmentNumber or text(segment, "SegmentLabel") != "Background")
-        }
+        self.names = {integer(s, "SegmentNumber"): text(s, "SegmentLabel") for s in items(dataset, "SegmentSequence")}
+        if self._kind == "LABELMAP":
+            self.names.pop(integer(dataset, "PixelPaddingValue"), None)  # the background
+            if self.names.get(0) == "Background":
+                del self.names[0]
 
     @cached_property
     def references(self) -> References:
@@ -68,16 +66,21 @@ class Segmentation:
 
     def _planes_of(self, number: int) -> list[Plane]:
         def segment(plane: Plane) -> int:
-            return of_frame(self.dataset, plane.frame, "SegmentIdentificationSequence").ReferencedSegmentNumber
+            return integer(
+                of_frame(self.dataset, plane.frame, "SegmentIdentificationSequence"), "ReferencedSegmentNumber"
+            )
 
         return [plane for plane in self._planes if self._kind == "LABELMAP" or segment(plane) == number]
 
     def _section(self, plane: Plane, number: int) -> Section | None:
-        pixels = self._pixels(plane.frame).T[:, :, None]
+        pixels = self._pixels.frame(plane.frame).T[:, :, None]
         if self._kind == "LABELMAP":
             inside = pixels == number
         else:
-            inside = pixels >= (self.dataset.MaximumFractionalValue if self._kind == "FRACTIONAL" else 1) / 2
+            inside = (
+                pixels
+                >= (integer(self.dataset, "MaximumFractionalValue", 255) if self._kind == "FRACTIONAL" else 1) / 2
+            )
         if (box := bounding_box(inside)) is None:
             return None
         affine = np.eye(4)
@@ -89,15 +92,9 @@ class Segmentation:
         corners = [(i, j, 0) for i in (-0.5, grid.shape[0] - 0.5) for j in (-0.5, grid.shape[1] - 0.5)]
         return Section(grid.to_mm(corners), partial(_fill, Volume.from_array(inside[box].astype(np.uint8), grid)))
 
-    def _pixels(self, frame: int) -> NDArray:
-        dataset = self.dataset
-        if dataset.BitsAllocated != 1 or dataset.file_meta.TransferSyntaxUID.is_compressed:
-            return decode_frame(dataset, frame, self.path)
-        # Bits run on from one frame to the next, so a frame need not start on a byte.
-        count = dataset.Rows * dataset.Columns
-        byte, bit = divmod(frame * count, 8)
-        packed = np.frombuffer(dataset.PixelData, np.uint8, (bit + count + 7) // 8, byte)
-        return np.unpackbits(packed, bitorder="little")[bit : bit + count].reshape(dataset.Rows, dataset.Columns)
+    @cached_property
+    def _pixels(self) -> Pixels:
+        return Pixels(self.dataset)
 
 
 def _fill(frame: Volume, layer: Grid) -> NDArray:

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset
-from pydicom.pixels import pixel_array
 
 from radlore.core.cohort import SuvInputs
 from radlore.core.errors import DataError, warn
 from radlore.core.grid import Box, box_shape
 from radlore.core.volume import Acquisition, Volume
 from radlore.io.decoding import decoding, require_size
-from radlore.io.dicom.elements import decimal, of_frame, read_dataset
-from radlore.io.dicom.headers import PIXELS
+from radlore.io.dicom.elements import decimal, has, integer, of_frame
 from radlore.io.dicom.lattice import Lattice, lattice_of
+from radlore.io.dicom.parsing import PIXELS, Elements, read_dataset
+from radlore.io.dicom.pixels import Pixels
 from radlore.io.dicom.protocol import ct_protocol
 from radlore.io.dicom.stacks import Stack
 from radlore.io.dicom.suv import Conversion, to_suv
@@ -53,7 +52,9 @@ class _Slices:
         self.stack, self.lattice, self.given = stack, lattice, given
         moments = [item.header.acquired for item in stack.slices]
         self.first_acquired = min((moment for moment in moments if not moment.endswith(" ")), default="")
-        self.dataset = lru_cache(1)(read_dataset)  # a multi-frame file is read once for all its frames
+        self.pixels = lru_cache(1)(
+            lambda path: Pixels(read_dataset(path))
+        )  # a multi-frame file is read once for all its frames
         self.decoded: dict[int, tuple[NDArray, float, float]] = {}
 
     def protocol(self) -> dict[str, str]:
@@ -101,36 +102,21 @@ class _Slices:
     def _decode(self, path: Path, frame: int) -> tuple[NDArray, float, float]:
         """The stored values as (column, row), and the line that takes them to the volume's units."""
         with decoding(path):
-            dataset = self.dataset(path)
-            if dataset.get("SamplesPerPixel", 1) != 1 or "ModalityLUTSequence" in dataset:
-                raise DataError(
-                    f"{path} is in colour or needs a look-up table. Export the original.", "not a grey image"
-                )
-            stored = decode_frame(dataset, frame, path).T
+            pixels = self.pixels(path)
+            dataset, stored = pixels.dataset, pixels.frame(frame).T
             rescale = of_frame(dataset, frame, "PixelValueTransformationSequence")
             slope, intercept = decimal(rescale, "RescaleSlope", 1), decimal(rescale, "RescaleIntercept")
             if self.stack.first.modality == "PT":
                 factor = self._suv(dataset).factor
                 return stored, slope * factor, intercept * factor
-            if self.stack.first.modality == "CT" and (padding := dataset.get("PixelPaddingValue")) is not None:
-                low, high = sorted([padding, dataset.get("PixelPaddingRangeLimit", padding)])
+            if self.stack.first.modality == "CT" and has(dataset, "PixelPaddingValue"):
+                value = integer(dataset, "PixelPaddingValue", -(2**31), signed=(signed := stored.dtype.kind == "i"))
+                low, high = sorted([value, integer(dataset, "PixelPaddingRangeLimit", value, signed=signed)])
                 if not (high * slope + intercept < _PADDING_BELOW_HU):
                     stored = np.where(
                         (stored >= low) & (stored <= high), np.float32((_AIR_HU - intercept) / slope), stored
                     )
             return stored, slope, intercept
 
-    def _suv(self, dataset: Dataset) -> Conversion:
+    def _suv(self, dataset: Elements) -> Conversion:
         return to_suv(dataset, self.first_acquired, self.given)
-
-
-def decode_frame(dataset: Dataset, frame: int, path: Path) -> NDArray:
-    syntax = dataset.file_meta.TransferSyntaxUID
-    try:
-        return pixel_array(dataset, index=frame, raw=True)
-    except (RuntimeError, NotImplementedError):
-        raise DataError(
-            f"{path} is damaged, or compressed in a way that cannot be decoded ({syntax.name}). "
-            "Export it again, uncompressed.",
-            "unreadable file",
-        ) from None

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, FileMetaDataset
 from pydicom.dataelem import RawDataElement
+from pydicom.tag import Tag
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
 from radlore.core.version import __version__
 from radlore.core.volume import Mask, nearest
-from radlore.io.dicom.elements import tag
 from radlore.io.dicom.stacks import Slice, Stack, normal_of
 from radlore.io.dicom.writing import NOTICE, identity_of, item
 
@@ -128,7 +128,7 @@ def _contours(stack: Stack, roi: Roi) -> list[Dataset]:
         # As raw bytes, so that every digit stays as the physician's system wrote it.
         data = "\\".join(values).encode()
         data += b" " * (len(data) % 2)
-        contour[tag("ContourData")] = RawDataElement(tag("ContourData"), "DS", len(data), data, 0, True, True)
+        contour[Tag("ContourData")] = RawDataElement(Tag("ContourData"), "DS", len(data), data, 0, True, True)
         contour.set_original_encoding(True, True, "iso8859")
         contours.append(contour)
     return contours

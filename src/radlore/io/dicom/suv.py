@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from pydicom import Dataset
 from pydicom.valuerep import DT
 
 from radlore.core.cohort import SuvInputs
 from radlore.core.errors import DataError
-from radlore.io.dicom.elements import decimal, items, tag, text
+from radlore.io.dicom.elements import decimal, items, named, text
+from radlore.io.dicom.parsing import Elements
 
 _PHILIPS_TO_SUV, _PHILIPS_TO_BQ_ML, _GE_SCAN_TIME = 0x70531000, 0x70531009, 0x0009100D
 _DAY_S, _HOUR_S = 86_400, 3_600
@@ -24,7 +24,7 @@ class Conversion:
     uptake_min: float | None = None
 
 
-def to_suv(image: Dataset, first_acquired: str, given: SuvInputs) -> Conversion:
+def to_suv(image: Elements, first_acquired: str, given: SuvInputs) -> Conversion:
     """For one slice. `first_acquired` is the date and time of the series' earliest."""
     units = text(image, "Units").upper()
     if units == "BQML":
@@ -44,11 +44,11 @@ def to_suv(image: Dataset, first_acquired: str, given: SuvInputs) -> Conversion:
         weight_kg = _weight_kg(image, given)
         surface_cm2 = 71.84 * _height_cm(image, given) ** 0.725 * weight_kg**0.425
         return Conversion(1000 * weight_kg / surface_cm2, "from SUV BSA")
-    raise _cannot(f"its Units {tag('Units')} are {units or 'not given'}, with no factor", "Export it in Bq/mL")
+    raise _cannot(f"its {named('Units')} are {units or 'not given'}, with no factor", "Export it in Bq/mL")
 
 
-def _from_activity(image: Dataset, first_acquired: str, given: SuvInputs, to_bq_ml: float, units: str) -> Conversion:
-    drug = next(iter(items(image, "RadiopharmaceuticalInformationSequence")), Dataset())
+def _from_activity(image: Elements, first_acquired: str, given: SuvInputs, to_bq_ml: float, units: str) -> Conversion:
+    drug = next(iter(items(image, "RadiopharmaceuticalInformationSequence")), image)
     factor = to_bq_ml * 1000 * _weight_kg(image, given) / _dose_bq(drug, given)
     correction = text(image, "DecayCorrection").upper()
     if correction == "ADMIN":
@@ -64,7 +64,7 @@ def _from_activity(image: Dataset, first_acquired: str, given: SuvInputs, to_bq_
     return Conversion(factor * 2 ** (elapsed_s / half_life_s), f"{units}, {rule}", elapsed_s / 60)
 
 
-def _scan_start(image: Dataset, first_acquired: str, half_life_s: float) -> tuple[datetime, str]:
+def _scan_start(image: Elements, first_acquired: str, half_life_s: float) -> tuple[datetime, str]:
     """The moment that the scanner corrected to. Post-processing often rewrites the series time to a later one."""
     series = _moment(text(image, "SeriesDate"), text(image, "SeriesTime"))
     date, _, time = first_acquired.partition(" ")
@@ -79,7 +79,7 @@ def _scan_start(image: Dataset, first_acquired: str, half_life_s: float) -> tupl
     return _mean_moment(image, half_life_s) - offset, "corrected to a start found from the frame times"
 
 
-def _mean_moment(image: Dataset, half_life_s: float) -> datetime:
+def _mean_moment(image: Elements, half_life_s: float) -> datetime:
     """When the activity equalled its mean over the frame."""
     start = _moment(text(image, "AcquisitionDate") or text(image, "SeriesDate"), text(image, "AcquisitionTime"))
     rate, duration_s = math.log(2) / half_life_s, decimal(image, "ActualFrameDuration") / 1000
@@ -88,7 +88,7 @@ def _mean_moment(image: Dataset, half_life_s: float) -> datetime:
     return start + timedelta(seconds=math.log(rate * duration_s / -math.expm1(-rate * duration_s)) / rate)
 
 
-def _since_injection_s(drug: Dataset, moment: datetime, half_life_s: float) -> float:
+def _since_injection_s(drug: Elements, moment: datetime, half_life_s: float) -> float:
     dated = _moment(text(drug, "RadiopharmaceuticalStartDateTime"))
     injection = dated or _moment(f"{moment:%Y%m%d}", text(drug, "RadiopharmaceuticalStartTime"))
     if injection is None or (dated is None and half_life_s > 6 * _HOUR_S):
@@ -108,7 +108,7 @@ def _moment(date: str, time: str | None = None) -> datetime | None:
     return DT(joined).replace(tzinfo=None) if len(date) >= 8 and len(joined) >= 12 else None
 
 
-def _weight_kg(image: Dataset, given: SuvInputs) -> float:
+def _weight_kg(image: Elements, given: SuvInputs) -> float:
     weight = given.weight_kg or decimal(image, "PatientWeight")
     weight = weight / 1000 if weight > 1000 else weight
     if not 2 <= weight <= 400:
@@ -116,7 +116,7 @@ def _weight_kg(image: Dataset, given: SuvInputs) -> float:
     return weight
 
 
-def _height_cm(image: Dataset, given: SuvInputs) -> float:
+def _height_cm(image: Elements, given: SuvInputs) -> float:
     height = given.height_cm or decimal(image, "PatientSize")
     height = height * 100 if height < 3 else height
     if not 40 <= height <= 250:
@@ -124,7 +124,7 @@ def _height_cm(image: Dataset, given: SuvInputs) -> float:
     return height
 
 
-def _dose_bq(drug: Dataset, given: SuvInputs) -> float:
+def _dose_bq(drug: Elements, given: SuvInputs) -> float:
     dose = given.dose_mbq * 1e6 if given.dose_mbq else decimal(drug, "RadionuclideTotalDose")
     # A dose in the hundreds is in MBq. One under 30 could as well be in mCi, and one in the 100,000s in kBq.
     dose = dose * 1e6 if 30 <= dose < 1e4 else dose
@@ -150,7 +150,7 @@ def _mass_kg(kind: str, sex: str, weight_kg: float, height_cm: float) -> float:
 
 
 def _lacking(keyword: str) -> DataError:
-    return _cannot(f"it has no usable {keyword} {tag(keyword)}", "Export it again, with an anonymiser that keeps that")
+    return _cannot(f"it has no usable {named(keyword)}", "Export it again, with an anonymiser that keeps that")
 
 
 def _cannot(fact: str, fix: str) -> DataError:

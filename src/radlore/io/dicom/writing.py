@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydicom import Dataset
 
-from radlore.io.dicom.elements import read_dataset, text
-from radlore.io.dicom.headers import PIXELS
+from radlore.io.dicom.elements import text
+from radlore.io.dicom.parsing import PIXELS, read_dataset
 from radlore.io.dicom.stacks import Stack
 from radlore.runtime.atomic import atomic
 
@@ -29,7 +29,8 @@ def item(**values: object) -> Dataset:
 def identity_of(stack: Stack) -> dict[str, str]:
     """The scan's patient and study, by keyword."""
     source = read_dataset(stack.first.path, PIXELS)
-    return {keyword: text(source, keyword) for keyword in (*_PATIENT_AND_STUDY, *filter(source.get, _IF_PRESENT))}
+    present = [keyword for keyword in _IF_PRESENT if text(source, keyword)]
+    return {keyword: text(source, keyword) for keyword in (*_PATIENT_AND_STUDY, *present)}
 
 
 def short_text(name: str, most: int = 64) -> str:
