@@ -16,7 +16,7 @@ import numpy as np
 
 import radlore as rl
 from machine import DATA, describe, radlore
-from radlore.io.dicom.folders import find_stack
+from radlore.io.dicom.folders import contents, find_stack
 from radlore.io.dicom.structure_writer import Roi, structure_set, traced
 from radlore.io.dicom.writing import save
 from radlore.synthetic.anatomy import depth_in_ellipsoid
@@ -33,7 +33,7 @@ def real_export(folder):
         box = tuple(slice(c - n, c + n) for c, n in zip(centre, (12, 12, 5), strict=True))
         inside = depth_in_ellipsoid(ct.grid.crop(box), ct.grid.to_mm(centre), rng.uniform(4, 9, 3)) > 0
         rois.append(Roi(f"node{number}", (255, 0, 0), traced(rl.Mask.from_array(inside, ct.grid, box), np.arange(99))))
-    save(structure_set(find_stack(export / "CT", None, None), rois, "Nodes", "Synthetic"), export / "nodes.dcm")
+    save(structure_set(find_stack(contents(export / "CT")), rois, "Nodes", "Synthetic"), export / "nodes.dcm")
     return export
 
 

@@ -59,3 +59,14 @@ def test_serial_dates_are_not_taken_for_durations():
     table = pd.DataFrame({"patient": "p", "ct": "a", "mask": "b", "t": [44259, 44280], "e": [0, 1]})
     with pytest.raises(rl.DataError, match="seems to hold dates"):
         FollowUpColumns("t", "e").read(rl.read_cohort(table))
+
+
+def test_dates_that_contradict_each_other_or_the_given_order_are_refused():
+    rows = [("2020-03-01", "", "2020-02-01"), ("2020-03-01", "2020-02-01", ""), ("", "", "2099-01-01")]
+    table = pd.DataFrame(rows, columns=["relapse", "death", "seen"]).assign(
+        patient="p", ct="a", mask="b", rt="2020-01-01"
+    )
+    found = FollowUpColumns("death,seen,relapse", "relapse", start="rt").read(rl.read_cohort(table))
+    assert (found.survival.event[0], sorted(found.refused)) == (True, [1, 2])
+    with pytest.raises(rl.DataError, match="is not day-first: row 2"):
+        days(["03/04/2024", "03/31/2024"], "x", "day-first")

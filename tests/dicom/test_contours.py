@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 import radlore as rl
 from radlore.io.dicom.rtstruct import _fill
 from radlore.synthetic.dicom import write_files
-from support.dicom import CT, LESION, box, break_uids, ct_files, lesion_outlines, outline, write_patient
+from support.dicom import CT, LESION, box, break_uids, ct_files, lesion_outlines, outline, renumbered, write_patient
 from support.phantoms import restored_as
 
 
@@ -23,7 +23,7 @@ def test_a_pixel_is_inside_when_its_centre_is_even_where_a_contour_crosses_itsel
     grid = rl.Grid.axial((12, 10, 1), (0.9, 1.1, 1))
     points = np.column_stack([np.random.default_rng(seed).uniform(0, 9.5, (corners, 2)), np.zeros(corners)])
     centres = grid.to_mm(np.argwhere(np.ones(grid.shape)))[:, :2]
-    np.testing.assert_array_equal(_fill(points, grid).ravel(), Polygon(points[:, :2]).contains_points(centres))
+    np.testing.assert_array_equal(_fill(points, grid, 0).ravel(), Polygon(points[:, :2]).contains_points(centres))
 
 
 KEYHOLE = [(2, 2), (12, 2), (12, 12), (2, 12), (2, 7), (5, 7), (5, 9), (9, 9), (9, 5), (5, 5), (5, 7), (2, 7)]
@@ -69,7 +69,7 @@ def test_a_cylinder_drawn_on_oblique_planes_keeps_its_volume_and_place(tmp_path)
 
 def test_unevenly_sliced_contours_reach_halfway_to_the_next_slice(tmp_path):
     kept = [0, 1, 2, 3, 4, 6, 8, 10, 12]
-    image = rl.read_image(write_files([ct_files()[k] for k in kept], tmp_path / "uneven"))
+    image = rl.read_image(write_files(renumbered([ct_files()[k] for k in kept]), tmp_path / "uneven"))
     mask = mask_from([box((2, 2), (6, 6), k) for k in (4, 6, 8)], tmp_path, image)
     assert mask.voxels.all() and mask.voxels.shape[2] * mask.grid.spacing_mm[2] == pytest.approx(13.75, abs=1.3)
 
@@ -118,3 +118,22 @@ def test_a_truncated_structure_set_never_gives_part_of_a_structure(share, undefi
     os.truncate(path, int(path.stat().st_size * share))
     with pytest.raises(rl.DataError, match="cut short"):
         rl.read_mask(path, like=CT)
+
+
+def test_a_structure_of_another_frame_is_not_filled_on_this_scan(tmp_path):
+    def edit(dataset):
+        dataset.StructureSetROISequence[1].ReferencedFrameOfReferenceUID = "1.2.3"
+        dataset.ROIContourSequence[1].ContourSequence[0].ContourImageSequence[0].ReferencedSOPInstanceUID = "1.2.4"
+
+    path = write_patient(tmp_path, structures=[("Body", [OUTER]), ("GTV_MR", [INNER])], edit=edit)
+    with pytest.raises(rl.DataError, match="belong to another scan"):
+        rl.read_mask(path, "GTV_MR", rl.read_image(tmp_path / "CT"))
+    assert [status[:30] for status in rl.index(tmp_path).table["status"]] == ["ok", "unusable: the export lacks the"]
+
+
+def test_contours_of_one_structure_in_two_items_are_all_used(tmp_path):
+    def edit(dataset):
+        dataset.ROIContourSequence[1].ReferencedROINumber = 1
+
+    path = write_patient(tmp_path, structures=[("a", [OUTER]), ("b", [box((2, 2), (4, 4), 5)])], edit=edit)
+    assert rl.read_mask(path, "a", CT).count == 104

@@ -50,6 +50,7 @@ def test_a_rewritten_series_time_gives_way_to_ges_own(tmp_path):
         ({"PatientWeight": None}, {}, "weight is missing.*pet_weight_kg"),
         ({}, {"RadionuclideTotalDose": 8.1}, "8.1 has no clear unit.*pet_dose_mbq"),
         ({}, {"RadiopharmaceuticalStartTime": "113000"}, "-30 min after the injection"),
+        ({}, {"RadiopharmaceuticalStartTime": "000000"}, "as anonymisers leave it"),
         ({"Units": "CNTS"}, {}, "Units .* are CNTS, with no factor"),
         ({"CorrectedImage": ["DECY"]}, {}, "not corrected for attenuation"),
     ],
@@ -113,3 +114,16 @@ def test_rigid_registration_finds_a_short_ct_in_a_long_pet():
     found = rl.align(pet, rl.Volume.from_array(body(ct_grid, [-1000, 0, -700, 60, 700]), ct_grid), "rigid")
     for point in ([30, -10, 20], [-25, 5, 60]):
         assert np.linalg.norm(found.grid.to_mm(pet_grid.to_index(point)) - point) < 2
+
+
+def test_an_unusual_uptake_time_is_warned_of(tmp_path):
+    with pytest.warns(rl.DataWarning, match="unusual uptake time of 240.0 min"):
+        highest(pet_files(), tmp_path, {"RadiopharmaceuticalStartTime": "070000"})
+
+
+def test_a_pet_without_a_frame_of_reference_is_used_only_when_called_aligned(tmp_path):
+    ct = rl.read_image(write_files(ct_files(), tmp_path / "ct"))
+    pet = rl.read_image(write_files(with_values(pet_files(), FrameOfReferenceUID=""), tmp_path / "pet"))
+    with pytest.raises(rl.DataError, match="another frame of reference"):
+        rl.align(pet, ct)
+    assert rl.align(pet, ct, "aligned").grid.frame == ct.grid.frame

@@ -15,7 +15,7 @@ from radlore.io.dicom.writing import item
 from radlore.io.lesions import map_lesions
 from radlore.models.patching import PatchSettings, make_patch
 from radlore.synthetic.dicom import image_files, write_files
-from support.dicom import CT, LESION, box, ct_files, with_values, write_patient, write_structures
+from support.dicom import CT, LESION, box, ct_files, renumbered, with_values, write_patient, write_structures
 from support.phantoms import ORIENTATIONS, restored_as, save
 
 
@@ -54,7 +54,7 @@ SCANS = {
 def test_oblique_tilted_and_uneven_scans_give_the_same_patch(name, tmp_path):
     axes, kept = SCANS[name]
     files = ct_files(smooth_anatomy(centred((50, 44, 48), axes)))
-    files = [files[k] for k in np.arange(48)[kept]]
+    files = renumbered([files[k] for k in np.arange(48)[kept]])
     cube = rl.Volume.from_array(np.ones((7, 7, 7), np.uint8), centred((7, 7, 7), np.eye(3)))
     row = {"patient": "p", "ct": write_files(files, tmp_path / "ct"), "mask": save(cube, tmp_path / "m.nii")}
     settings, lesions = PatchSettings(shape=(16,) * 3, spacing_mm=(1,) * 3), rl.read_cohort(pd.DataFrame([row])).lesions
@@ -180,3 +180,17 @@ def test_mr_is_read_as_it_is_and_is_not_taken_for_a_ct(tmp_path):
     ]
     wrong = pd.DataFrame([{"patient": "p", "ct": tmp_path / "mr", "mask": structures}])
     assert "holds no CT series" in rl.cohort_features(wrong)["status"].item()
+
+
+def test_every_other_slice_missing_is_a_gap_and_not_a_wider_spacing(tmp_path):
+    structures = write_patient(tmp_path)
+    image = read([file for k, file in enumerate(ct_files()) if k not in (3, 5, 7, 9)], tmp_path / "gapped")
+    with pytest.raises(rl.DataError, match="lacks 2 slice"):
+        rl.read_mask(structures, like=image)
+
+
+def test_a_padding_value_that_tissue_has_too_is_ignored(tmp_path):
+    files = ct_files()
+    for file in files:
+        file.add_new("PixelPaddingValue", "SS", int(CT.array[16, 11, 6]) + 1024)
+    np.testing.assert_array_equal(read(files, tmp_path).array, CT.array)

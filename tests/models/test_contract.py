@@ -73,7 +73,7 @@ def test_a_scan_stored_another_way_scores_the_same_and_is_recognised(trained, tm
         rows.loc[1, column] = save(stored, tmp_path / f"{column}.mha")
     table = trained.model.predict(rows)
     assert table[trained.result][1] == pytest.approx(table[trained.result][0], abs=2e-3)
-    assert table["warnings"].str.contains("trained on this lesion").all()
+    assert table["warnings"].str.contains("trained on this scan").all()
 
 
 def test_splits_and_predictions_agree_on_who_was_held_out(trained):
@@ -91,7 +91,9 @@ def test_one_fold_scores_a_fifth_and_says_why_not_the_rest(trained):
     assert table["patient"][scored].nunique() == table["patient"].nunique() // 5
     assert table[trained.result].notna().equals(scored)
     assert table["status"][~scored].str.contains("used for training").all()
-    assert model.predict(editable(trained.table)[:1])["spread"].isna().all()
+    again = model.predict(editable(trained.table)[scored])
+    assert again[trained.result].tolist() == pytest.approx(table[trained.result][scored].tolist())
+    assert again["spread"].isna().all() and not again["warnings"].str.contains("trained on").any()
 
 
 def test_bad_rows_keep_their_place_and_name_the_patient_and_cause(trained, tmp_path):

@@ -47,6 +47,7 @@ def test_unusable_follow_up_is_excluded_and_listed(lung):
     [
         (lambda t: t.assign(ct=["absent.nii"] * 5 + list(t["ct"][5:])), "5 of 40 lesions are unusable"),
         (lambda t: t.assign(failed=["1"] * 5 + ["0"] * 35), "Too few events: 5"),
+        (lambda t: t.assign(centre=t["patient"]), "Too few events that someone of the same 'centre' outlived"),
         (lambda t: t.drop(columns="days"), "no column 'days'"),
     ],
 )

@@ -127,3 +127,19 @@ def test_a_cohort_or_grouping_that_cannot_be_trained_is_refused(neck, recipe, la
     rows = editable(neck)
     with pytest.raises(rl.DataError, match=message):
         recipe.fit(rows.assign(malignant=labels or rows["malignant"]))
+
+
+def test_a_pet_that_is_zero_over_the_node_does_not_cover_it(nodes_run, neck, tmp_path):
+    rows = editable(neck)[:1]
+    pet = rl.read_image(rows["pet"][0])
+    cut = rl.Volume.from_array(pet.array * (np.arange(pet.grid.shape[2]) < 6), pet.grid)
+    assert "The PET covers" in nodes_run[1].predict(rows.assign(pet=save(cut, tmp_path / "pet.nii")))["status"][0]
+
+
+def test_other_nodes_of_a_scan_are_recognised_under_any_name(neck):
+    rows = editable(neck).drop(columns="pet")
+    recipe, first = replace(NODES, site=None), rows["lesion"].isin(["LN1", "LN2"])
+    model = recipe.fit(rows[first].assign(patient=rows["patient"] + rows["lesion"]))
+    assert (model.validation.predictions.groupby(rows["ct"][first].to_numpy())["fold"].nunique() == 1).all()
+    with pytest.raises(rl.DataError, match="was trained on 50 of these patients"):
+        replace(recipe, start_from=model).fit(rows[~first])

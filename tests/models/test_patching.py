@@ -34,7 +34,7 @@ def test_the_same_anatomy_gives_the_same_patch_in_every_orientation(order, flips
     stored = patch_of(restored_as(ct, order, flips), restored_as(mask.as_volume(), order, flips), settings, tmp_path)
     upright = patch_of(ct, mask.as_volume(), settings, tmp_path)
     np.testing.assert_allclose(stored.value.surroundings, upright.value.surroundings, atol=1e-3)
-    assert stored.value.fingerprint == upright.value.fingerprint
+    assert stored.value.fingerprints == upright.value.fingerprints
 
 
 def test_random_crops_reach_the_lesions_edge_and_never_cut_it(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist, squareform
 
 import radlore as rl
@@ -91,7 +92,10 @@ def test_sums_over_pairs_and_axes_equal_the_direct_ones(levels):
     expected = {
         "moran_i": len(x) * (x @ weight @ x) / (weight.sum() * (x @ x)),
         "geary_c": (len(x) - 1) * (weight * np.subtract.outer(x, x) ** 2).sum() / (2 * weight.sum() * (x @ x)),
+        "area_dens_conv_hull": mesh_volume_and_area(levels > 0, np.diag(grid.spacing_mm))[1] / ConvexHull(corners).area,
         "diam": pdist(corners).max(),
+        "vol_dens_conv_hull": mesh_volume_and_area(levels > 0, np.diag(grid.spacing_mm))[0]
+        / ConvexHull(corners).volume,
         "pca_maj_axis": 4 * np.sqrt(np.linalg.eigvalsh(np.cov(points.T))[-1]),
     }
     with np.errstate(all="ignore"):

@@ -4,7 +4,7 @@ import numpy as np
 from pydicom import dcmread
 
 import radlore as rl
-from radlore.io.dicom.folders import find_stack
+from radlore.io.dicom.folders import contents, find_stack
 from radlore.io.dicom.structure_writer import Outline, Roi, structure_set, traced
 from radlore.io.dicom.writing import save
 from radlore.synthetic.dicom import image_files, write_files
@@ -29,8 +29,11 @@ def with_values(files, **values):
     return files
 
 
-def polygon(corners_xy, z, kind="CLOSED_PLANAR"):
-    return outline([(x, y, z) for x, y in corners_xy], kind)
+def renumbered(files):
+    """As a scanner numbers slices that it took at uneven steps."""
+    for number, file in enumerate(files, start=1):
+        file.InstanceNumber = number
+    return files
 
 
 def outline(points_mm, kind="CLOSED_PLANAR"):
@@ -50,7 +53,7 @@ def lesion_outlines():
 def write_structures(path, series, structures=None, edit=None):
     """A structure set for the series in a folder. `structures` is a list of names and outlines."""
     rois = [Roi(name, (255, 0, 0), outlines) for name, outlines in structures or [("GTV", lesion_outlines())]]
-    save(structure_set(find_stack(series, None, None), rois, "Test", "Test"), path)
+    save(structure_set(find_stack(contents(series)), rois, "Test", "Test"), path)
     if edit:
         edit(dataset := dcmread(path))
         dataset.save_as(path)

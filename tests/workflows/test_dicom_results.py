@@ -113,3 +113,12 @@ def test_each_piece_of_a_split_structure_gets_its_own_contours_and_long_decimals
     assert [rl.read_mask(written, like=CT, roi_number=n).count for n in (1, 2)] == [16, 36]
     assert max(len(str(v)) for v in pydicom.dcmread(written).ROIContourSequence[0].ContourSequence[0].ContourData) <= 16
     assert rl.index(tmp_path).skipped["reason"].str.contains("radlore wrote").sum() == 1
+
+
+def test_a_new_run_removes_earlier_results_and_nobody_elses_files(nodes_run, tmp_path):
+    theirs = write_patient(tmp_path / "out/dicom/001", structures=[("LN", lesion_outlines())])
+    theirs = theirs.rename(theirs.with_name("structures.dcm"))
+    cohort = rl.index(tmp_path).table
+    for patient in ("first", "second"):
+        rl.predict(nodes_run[1], cohort.assign(patient=patient, site="larynx"), tmp_path / "out")
+    assert sorted(path.parent.name for path in tmp_path.glob("out/dicom/*/structures.dcm")) == ["0001_second", "001"]

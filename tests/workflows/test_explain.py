@@ -40,3 +40,9 @@ def test_a_node_with_pet_gets_a_map_on_each_scans_grid(nodes_run, neck, tmp_path
     table = rl.explain(nodes_run[1], rows, tmp_path)
     assert table["pet_map"].notna().tolist() == [True, False]
     assert rl.read_image(tmp_path / table["pet_map"][0]).grid.shape == rl.read_image(rows["pet"].iloc[0]).grid.shape
+
+
+@pytest.mark.parametrize("shared", ["model", "figures"])
+def test_nothing_that_names_patients_goes_into_a_folder_made_to_be_shared(outcome_run, lung, shared):
+    with pytest.raises(rl.DataError, match="made to be shared"):
+        rl.explain(outcome_run[1], lung, outcome_run[0] / shared)

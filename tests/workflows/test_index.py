@@ -1,11 +1,12 @@
 import shutil
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import radlore as rl
-from radlore.io.dicom.writing import save
+from radlore.io.dicom.writing import item, save
 from radlore.runtime import executor
 from radlore.synthetic.dicom import registration_file, write_files
 from support.dicom import box, break_uids, ct_files, outline, pet_files, with_values, write_patient, write_structures
@@ -139,3 +140,42 @@ def test_node_pathology_joins_by_patient_and_structure(tmp_path):
     found = rl.index(tmp_path / "e", clinical=tmp_path / "s.csv", patient_column="nr", structure_column="Level")
     assert found.cohort.text("malignant").tolist() == ["1", "", "0"]
     assert found.unmatched["lesion"].tolist() == ["ln2 #2", "ln2"]
+
+
+def test_a_reg_that_corrects_a_shared_frame_is_a_choice_for_the_user(tmp_path):
+    write_patient(tmp_path)
+    write_files(pet_files(), tmp_path / "pet")
+    correction = registration_file("P1", "CT", [np.eye(4) + 3 * np.eye(4, k=3)])
+    correction.RegistrationSequence[1].ReferencedImageSequence = [
+        item(ReferencedSOPInstanceUID=pet_files()[0].SOPInstanceUID)
+    ]
+    save(correction, tmp_path / "RE.dcm")
+    found = rl.index(tmp_path)
+    assert (
+        "shared frame of reference, RE.dcm" in found.table["status"][0] and "several ways" in status_of(found.cohort)[1]
+    )
+    converted = rl.convert(found.cohort, tmp_path / "nifti")
+    assert converted["status"][0].startswith("PET unresolved")
+    assert [status == "ok" for status in status_of(tmp_path / "nifti/cohort.csv")] == [True, False]
+
+
+def test_a_second_export_that_differs_under_the_same_uids_is_not_taken_for_a_copy(tmp_path):
+    write_patient(tmp_path / "a")
+    write_files(with_values(ct_files(), RescaleIntercept=-900), tmp_path / "b")
+    assert "claim to be one image" in status_of(rl.index(tmp_path).cohort)[0]
+
+
+def test_no_patient_is_lost_in_a_flattened_or_damaged_zip(tmp_path):
+    (tmp_path / "e").mkdir()
+    with zipfile.ZipFile(tmp_path / "e/flat.zip", "w") as archive, pytest.warns(UserWarning, match="Duplicate name"):
+        for patient in ("P1", "P2"):
+            for number, path in enumerate(write_patient(tmp_path / patient, patient).parent.rglob("*.dcm")):
+                archive.write(path, f"IM{number}")
+    (tmp_path / "e/P3.zip").write_bytes((tmp_path / "e/flat.zip").read_bytes()[:5000])
+    first, second, third = status_of(rl.index(tmp_path / "e").cohort)
+    assert first == second == "ok" and "P3.zip is an archive that is damaged" in third
+
+
+def test_names_that_differ_only_in_case_are_told_apart_by_number(tmp_path):
+    write_patient(tmp_path, structures=[("LN1", A), ("ln1", B)])
+    assert rl.index(tmp_path).table["lesion"].tolist() == ["LN1 #1", "ln1 #2"]

@@ -11,6 +11,12 @@ Roi = Annotated[
     str | None, Option(metavar="PATTERN", help="An export's structures, as in 'GTV*' or 'LN*,node?'; any case.")
 ]
 Clinical = Annotated[Path | None, Option(metavar="SHEET", help="A sheet to join to an export: CSV, TSV or XLSX.")]
+Censored = Annotated[
+    str | None, Option(metavar="A,B", help="The values of the event column that mean no event, if several.")
+]
+Benign = Annotated[
+    str | None, Option(metavar="A,B", help="The values of the label column that mean benign, if several.")
+]
 Start = Annotated[str | None, Option(metavar="COL", help="The start dates. --time then lists columns of end dates.")]
 Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, where the dates do not show it.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run's folder, or its model folder.")]

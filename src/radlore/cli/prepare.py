@@ -55,7 +55,9 @@ def index(
         counts = [(found.unmatched["only_in"] == side).sum() for side in ("export", "sheet")]
         echo(f"Unmatched: {counts[0]} in the export, {counts[1]} in the sheet: {output.with_suffix('.unmatched.csv')}")
     status = found.table["status"]
-    named = status.where(status == "ok", "Patient " + found.table["patient"] + ", " + status)
+    named = status.where(
+        status == "ok", ("Patient " + found.table["patient"] + ", ").replace("Patient , ", "") + status
+    )
     finish_table(found.table.assign(status=named), output)
 
 
@@ -65,14 +67,27 @@ def check(
     folder: options.Folder,
     time: Annotated[str | None, Option(metavar="COL", help="Check follow-up too, as 'train outcome' reads it.")] = None,
     event: Annotated[str | None, Option(metavar="COL[=VALUE]", help="Goes with --time.")] = None,
+    censored: options.Censored = None,
     start: options.Start = None,
     dates: options.Dates = None,
     label: Annotated[str | None, Option(metavar="COL[=VALUE]", help="Check labels too, as 'train nodes' does.")] = None,
+    benign: options.Benign = None,
     jobs: options.Jobs = None,
 ) -> None:
     """Find every problem in a cohort, and draw each lesion."""
     with rl.show_progress():
-        table = rl.check(cohort, folder, time=time, event=event, start=start, dates=dates, label=label, jobs=jobs)
+        table = rl.check(
+            cohort,
+            folder,
+            time=time,
+            event=event,
+            censored=censored,
+            start=start,
+            dates=dates,
+            label=label,
+            benign=benign,
+            jobs=jobs,
+        )
     echo(f"Gallery: {folder / 'index.html'}")
     finish_table(table, folder / "check.csv")
 

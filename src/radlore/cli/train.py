@@ -18,9 +18,7 @@ def outcome(
     time: Annotated[str, Option(metavar="COL", help="The column of follow-up times.")],
     event: Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")],
     run: options.Run,
-    censored: Annotated[
-        str | None, Option(metavar="A,B", help="The values of the event column that mean no event, if several.")
-    ] = None,
+    censored: options.Censored = None,
     start: options.Start = None,
     dates: options.Dates = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds and risk sets.")] = None,
@@ -64,9 +62,7 @@ def nodes(
     cohort: options.Cohort,
     label: Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its malignant value.")],
     run: options.Run,
-    benign: Annotated[
-        str | None, Option(metavar="A,B", help="The values of the label column that mean benign, if several.")
-    ] = None,
+    benign: options.Benign = None,
     site: Annotated[str | None, Option(metavar="COL", help="Disease sites; each gets a CT-only model.")] = None,
     site_group: Annotated[list[str] | None, Option(metavar="A+B", help="Sites that share one. Repeatable.")] = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds.")] = None,

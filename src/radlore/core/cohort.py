@@ -20,7 +20,8 @@ Modality: TypeAlias = Literal["ct", "pet", "image"]
 MODALITIES: tuple[Modality, ...] = ("ct", "image", "pet")
 
 
-RIGID = "rigid"  # in the registration column: estimate one
+# In the registration column, in place of a file: estimate one; none is needed; the user has yet to choose.
+RIGID, ALIGNED, UNDECIDED = "rigid", "aligned", "undecided"
 PROTOCOL_COLUMNS = ("ct_contrast", "ct_kernel", "ct_phase")
 _SUV_COLUMNS = ("pet_weight_kg", "pet_dose_mbq", "pet_height_cm")
 
@@ -168,6 +169,7 @@ class Cohort:
         for column, value in zip(_SUV_COLUMNS, suv, strict=True):
             if cells.category(row[column]) and not value > 0:
                 blocked = f"Column {column!r} holds {row[column]!r}. Give a positive number, or nothing."
+        word = row["registration"].casefold()
         return Lesion(
             row=index + 1,
             patient=row["patient"],
@@ -177,7 +179,7 @@ class Cohort:
             roi=row["roi"] or None,
             roi_number=cells.category(row["roi_number"]) or None,
             component=cells.category(row["component"]) or None,
-            registration=RIGID if row["registration"].casefold() == RIGID else self._path(row["registration"]),
+            registration=word if word in (RIGID, ALIGNED, UNDECIDED) else self._path(row["registration"]),
             suv=SuvInputs(*(float(value) if value > 0 else None for value in suv)),
             protocol={name: value for name in PROTOCOL_COLUMNS if (value := cells.category(row[name]))},
             blocked=blocked,

@@ -23,11 +23,14 @@ Reader: TypeAlias = Callable[[str], tuple[str | int, ...] | None]
 def days(cells: Sequence[str], column: str, order: str | None = None) -> NDArray:
     """Each date as a day number, with NaN where a cell holds none. `order` settles day and month if given."""
     texts = [_CLOCK.sub("", cell.casefold()) for cell in cells]
-    readings = {
-        name: np.array([_day(reader(text)) for text in texts])
-        for name, reader in _SPELLINGS.items()
-        if order is None or name == order or name not in ORDERS
-    }
+    readings = {name: np.array([_day(reader(text)) for text in texts]) for name, reader in _SPELLINGS.items()}
+    if order is not None:
+        opposite = readings.pop(ORDERS[1 - ORDERS.index(order)])
+        if (only := np.isfinite(opposite) & np.isnan(readings[order])).any():
+            row = int(only.argmax())
+            raise DataError(
+                f"Column {column!r} is not {order}: row {row + 1} has {cells[row]!r}. Write all dates as 2024-03-31."
+            )
     best = max(readings.values(), key=lambda reading: np.isfinite(reading).sum())
     for other in readings.values():
         # Excel turns the dates that fit its own order into real ones and leaves the rest, so a mix is suspect.

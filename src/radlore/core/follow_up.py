@@ -1,6 +1,7 @@
 """Follow-up as hospitals record it: a duration, or dates."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ class FollowUp:
 class FollowUpColumns:
     """With `start`, `time` lists date columns, and follow-up ends at the first of them that is filled.
 
-    `event` may then be one of those columns: the event happened where follow-up ended by it.
+    `event` may then be one of those columns: it counts first, and the event happened where it is filled.
     """
 
     time: str
@@ -77,13 +78,15 @@ class FollowUpColumns:
         return times, refused
 
     def _ends(self, cohort: Cohort) -> list[str]:
-        return [self.time] if cohort.has(self.time) else [name.strip() for name in self.time.split(",")]
+        ends = [self.time] if cohort.has(self.time) else [name.strip() for name in self.time.split(",")]
+        return sorted(ends, key=lambda name: name_key(name) != name_key(self.event))
 
     def _between_dates(self, cohort: Cohort, start: str) -> tuple[NDArray, dict[int, DataError], NDArray]:
         ends = self._ends(cohort)
         text = {column: cohort.text(column).tolist() for column in (start, *ends)}
         day = {column: dates.days(cells, column, self.date_order) for column, cells in text.items()}
         times, ended_by, refused = np.full(len(cohort), np.nan), np.full(len(cohort), "", dtype=object), {}
+        today = date.today().toordinal()
         for i in range(len(cohort)):
             end = next((column for column in ends if text[column][i].casefold() not in _DID_NOT_HAPPEN), ends[-1])
             times[i], ended_by[i] = (day[end][i] - day[start][i]) / DAYS_PER_UNIT[self.unit], name_key(end)
@@ -96,6 +99,17 @@ class FollowUpColumns:
                     f"{_cell(cohort, end, i)} holds {text[end][i]}, before the start on {text[start][i]}, which makes "
                     "a negative time. Correct one of them.",
                     "negative time",
+                )
+            elif day[start][i] <= today < day[end][i]:
+                refused[i] = DataError(
+                    f"{_cell(cohort, end, i)} holds {text[end][i]}, in the future. Correct it.", "impossible date"
+                )
+            # The last column is the last contact, which may well be out of date. The others end follow-up for good.
+            elif earlier := [column for column in ends[:-1] if day[column][i] < day[end][i]]:
+                refused[i] = DataError(
+                    f"{_cell(cohort, end, i)} holds {text[end][i]}, after {earlier[0]!r} on {text[earlier[0]][i]}. "
+                    "Correct one of them.",
+                    "impossible date",
                 )
         return times, refused, ended_by
 

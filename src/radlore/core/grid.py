@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations, product
@@ -73,6 +74,13 @@ class Grid:
         affine = np.diag([*np.broadcast_to(np.asarray(spacing_mm, dtype=float), 3), 1.0])
         affine[:3, 3] = origin_mm
         return cls(tuple(np.asarray(shape)), affine, frame)
+
+    @classmethod
+    def along(
+        cls, shape: Sequence[int], steps_mm: Sequence[ArrayLike], origin_mm: ArrayLike, frame: str | None = None
+    ) -> Grid:
+        """A grid from the step that each of its three axes takes in the patient."""
+        return cls(tuple(shape), np.vstack([np.column_stack([*steps_mm, origin_mm]), [0, 0, 0, 1]]), frame)
 
     @property
     def spacing_mm(self) -> NDArray:

@@ -1,14 +1,16 @@
-"""Checks that an image's values are in the units that its modality promises."""
+"""Checks that an image holds, at a lesion, what its modality promises."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
+from radlore.core.resample import resample
 from radlore.core.volume import Mask, Volume
 
 _NEIGHBOURHOOD_MM = 25.0
 _LIGHTER_THAN_WATER_HU = (-1100, -20)  # air, lung and fat; scanners pad with lower values
-_HIGHEST_SUV = 500.0
+_SUV_PEAK = (0.05, 500.0)  # the least and most that the highest SUV near a lesion can be
+_LEAST_COVERED = 0.95
 
 
 def require_hounsfield(ct: Volume, near: Mask) -> None:
@@ -30,10 +32,20 @@ def require_hounsfield(ct: Volume, near: Mask) -> None:
     )
 
 
+def require_coverage(pet: Volume, mask: Mask) -> None:
+    """Refuse a PET that misses part of the lesion. One that was resampled is zero past its field of view."""
+    if (covered := np.mean(resample(pet, mask.bounds, "nearest")[mask.voxels] != 0)) < _LEAST_COVERED:
+        raise DataError(
+            f"The PET covers {covered:.0%} of the lesion. Check that it is aligned with the CT, or empty the pet "
+            "cell to use the CT alone.",
+            "PET does not cover the lesion",
+        )
+
+
 def require_suv(pet: Volume, near: Mask) -> None:
     """Refuse a PET that is in Bq/mL or counts, or is not a PET."""
     values = _neighbourhood(pet, near)
-    if values.size and (values.max() > _HIGHEST_SUV or values.min() < -20):
+    if values.size and (not _SUV_PEAK[0] <= values.max() <= _SUV_PEAK[1] or values.min() < -20):
         raise DataError(
             f"The PET is not in SUV: it runs from {values.min():.4g} to {values.max():.4g} about the lesion. "
             "Convert it to body-weight SUV.",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.errors import DataError
+from radlore.core.errors import DataError, warn
 from radlore.core.grid import TIE_BREAK_MM, Box, Grid, bounding_box, box_between, box_shape, box_start
 
 
@@ -24,7 +23,8 @@ class Acquisition:
     """What DICOM says of a volume.
 
     `slices` are the scanner's, in steps along the grid's third axis, among them any that are `missing` from the
-    export. `protocol` holds contrast, kernel and phase for CT, and for PET how SUV was found.
+    export. `protocol` holds contrast, kernel and phase for CT, and for PET how SUV was found. `caveats` are
+    warnings for every result that comes of it.
     """
 
     modality: str
@@ -33,6 +33,7 @@ class Acquisition:
     slices: NDArray
     missing: NDArray
     protocol: Mapping[str, str]
+    caveats: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,11 @@ class Volume:
     def array(self) -> NDArray:
         """Every voxel, indexed like the grid."""
         return self.read(self.grid.box)
+
+    def with_caveats_warned(self) -> Volume:
+        for caveat in self.acquisition.caveats if self.acquisition else ():
+            warn(caveat)
+        return self
 
     def require_no_gap(self, across: Mask) -> None:
         """Refuse a lesion that has a missing slice between its first and last."""
@@ -117,12 +123,6 @@ class Mask:
         if grid.contains(self.bounds.corners_mm).all():
             return 1.0
         return float(grid.contains(self.points_mm).mean())
-
-    def fingerprint(self, ct: Volume) -> str:
-        """A hash of the region's values in a CT on its grid, the same for any file format and order of axes."""
-        values = np.nan_to_num(ct.read(self.box)).round().astype("<i4")
-        inside, outside = np.sort(values[self.voxels]), np.sort(values[~self.voxels])
-        return hashlib.sha256(inside.tobytes() + outside.tobytes()).hexdigest()[:24]
 
     def as_volume(self) -> Volume:
         """The mask as an image of 0 and 1."""

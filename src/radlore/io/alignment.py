@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.cohort import RIGID
+from radlore.core.cohort import ALIGNED, RIGID, UNDECIDED
 from radlore.core.errors import DataError
 from radlore.core.volume import Volume
 from radlore.io.files import existing
@@ -16,18 +16,29 @@ from radlore.io.rigid import register_rigidly
 def align(image: Volume, onto: Volume, registration: str | Path | None = None) -> Volume:
     """The image in the other's frame of reference. Its voxels are untouched; only its grid moves.
 
-    `registration` is the path of a REG object, or "rigid" to estimate one from the images. Without it, the
-    two must share a frame of reference; files that name none, such as NIfTI, are taken to share one.
+    `registration` is the path of a REG object, "rigid" to estimate one from the images, or "aligned" if their
+    coordinates agree already. Without it, DICOM images must share a frame of reference; other files are taken to.
     """
-    if registration is None:
-        if image.grid.frame and onto.grid.frame and image.grid.frame != onto.grid.frame:
-            raise DataError(
-                "The second image is in another frame of reference than the CT. In the registration column, give "
-                f"the REG object that links them, or {RIGID!r} to estimate one.",
-                "images not registered",
-            )
+    shared = not (image.acquisition and onto.acquisition) or (image.grid.frame and image.grid.frame == onto.grid.frame)
+    if registration is None and shared:
         return image
-    matrix = register_rigidly(image, onto) if registration == RIGID else _stored(existing(registration), image, onto)
+    if registration is None or registration == UNDECIDED:
+        fact = (
+            "could be linked to the CT in several ways"
+            if registration
+            else "is in another frame of reference than the CT"
+        )
+        raise DataError(
+            f"The second image {fact}. In the registration column, give the REG object that links them, {RIGID!r} "
+            f"to estimate one, or {ALIGNED!r} if none is needed.",
+            "images not registered",
+        )
+    if registration == ALIGNED:
+        matrix = np.eye(4)
+    else:
+        matrix = (
+            register_rigidly(image, onto) if registration == RIGID else _stored(existing(registration), image, onto)
+        )
     return replace(image, grid=replace(image.grid, affine=matrix @ image.grid.affine, frame=onto.grid.frame))
 
 

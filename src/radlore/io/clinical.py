@@ -40,7 +40,7 @@ def read_sheet(path: Path, patient_column: str | None = None, structure_column: 
         next((table.columns[names.index(name_key(name))] for name in choices if name_key(name) in names), None)
         for choices in (wanted, [structure_column] if structure_column else _STRUCTURE_NAMES)
     )
-    structures = [_structure_key(to_text(cell)) for cell in table[structure]] if structure else [""] * len(table)
+    structures = [structure_key(to_text(cell)) for cell in table[structure]] if structure else [""] * len(table)
     keys = list(zip((_identifier(to_text(cell)) for cell in table[patient]), structures, strict=True))
     return Sheet(keys, table.drop(columns=[name for name in (patient, structure) if name]), any(structures))
 
@@ -55,7 +55,7 @@ def join(cohort: pd.DataFrame, sheet: Sheet, reserved: set[str]) -> tuple[pd.Dat
         rows_of[key].append(position)
     cohort, source, alone = cohort.copy(), {}, []
     keys = [
-        (_identifier(patient), _structure_key(lesion) if sheet.by_structure else "")
+        (_identifier(patient), structure_key(lesion) if sheet.by_structure else "")
         for patient, lesion in zip(cohort["patient"], cohort["lesion"], strict=True)
     ]
     for i, key in zip(cohort.index, keys, strict=True):
@@ -82,7 +82,7 @@ def _identifier(text: str) -> str:
     return re.sub(r"^(\d+)[.,]0$", r"\1", text.strip())
 
 
-def _structure_key(name: str) -> str:
+def structure_key(name: str) -> str:
     return " ".join(_identifier(name).casefold().split())
 
 

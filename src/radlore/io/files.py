@@ -34,17 +34,18 @@ def walk(path: Path) -> Iterator[Path]:
             continue
         visited.add(real)
         folders.sort()
+        parent = Path(folder)
         for name in sorted(names):
-            file = Path(folder, name)
-            yield from _members(file) if _is_archive(file) else [file]
+            file = parent / name
+            yield from _members(file) if name.lower().endswith(".zip") and zipfile.is_zipfile(file) else [file]
     yield from (Path(error.filename) for error in unreadable)  # so that they are reported, as files that do not open
 
 
 def open_file(path: Path) -> BinaryIO:
-    if path.is_file() or (archive := _archive_of(path)) is None:
-        if path.exists() and not path.is_file() and not path.is_dir():
-            raise DataError(f"{path} is not an ordinary file.", "unreadable file")
-        return path.open("rb")
+    if path.is_file():
+        return path.open("rb", buffering=0)
+    if (archive := _archive_of(path)) is None:
+        raise DataError(f"{path} is not an ordinary file that can be opened.", "unreadable file")
     opened = _opened(archive, stamp(archive))
     member = _listing(archive, stamp(archive)).get(path.relative_to(archive).as_posix())
     if member is None or member.file_size > MAX_MEMBER_BYTES:
@@ -54,19 +55,18 @@ def open_file(path: Path) -> BinaryIO:
     return io.BytesIO(opened.read(member))
 
 
+def same_bytes(a: Path, b: Path) -> bool:
+    with open_file(a) as first, open_file(b) as second:
+        return first.read() == second.read()
+
+
 def stamp(path: Path) -> tuple[int, ...]:
     """Changes whenever the file, or the archive that holds it, does."""
-    for candidate in (path, *path.parents):
-        try:
-            status = candidate.stat()
-        except OSError:
-            continue
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return ()
-
-
-def _is_archive(path: Path) -> bool:
-    return path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
+    try:
+        status = path.stat()
+    except OSError:
+        return stamp(path.parent) if path.parent != path else ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _archive_of(path: Path) -> Path | None:
@@ -97,9 +97,9 @@ def _opened(archive: Path, _stamp: tuple[int, ...]) -> zipfile.ZipFile:
 @lru_cache(4)
 def _listing(archive: Path, version: tuple[int, ...]) -> dict[str, zipfile.ZipInfo]:
     """The files by their tidied names, none of which can lead out of the archive."""
-    tidied = (
-        ([part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", "..")], member)
-        for member in _opened(archive, version).infolist()
-        if not member.is_dir()
-    )
-    return dict(sorted((("/".join(parts), member) for parts, member in tidied), key=lambda item: item[0]))
+    members: dict[str, zipfile.ZipInfo] = {}
+    for number, member in enumerate(_opened(archive, version).infolist()):
+        name = "/".join(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        if not member.is_dir():
+            members[f"{name}~{number}" if name in members else name] = member  # a flattened export repeats names
+    return dict(sorted(members.items()))

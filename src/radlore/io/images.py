@@ -27,10 +27,12 @@ def read_image(
     path = existing(path)
     if not is_dicom(path):
         return open_file_image(path)
-    from radlore.io.dicom.folders import find_stack
+    from radlore.io.dicom.folders import contents, find_stack
     from radlore.io.dicom.series import open_stack
 
-    return open_stack(find_stack(path, None, series), SuvInputs(weight_kg, dose_mbq, height_cm))
+    return open_stack(
+        find_stack(contents(path), None, series), SuvInputs(weight_kg, dose_mbq, height_cm)
+    ).with_caveats_warned()
 
 
 def is_dicom(path: Path) -> bool:

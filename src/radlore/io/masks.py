@@ -22,7 +22,6 @@ from radlore.io.images import ITK_SUFFIXES, is_dicom, open_file_image
 from radlore.io.itk import ItkFile
 
 if TYPE_CHECKING:
-    from radlore.io.dicom.references import References
     from radlore.io.dicom.rtstruct import StructureSet
     from radlore.io.dicom.segmentation import Segmentation
 
@@ -43,10 +42,6 @@ class MaskFile:
     path: Path
     structures: list[Structure]
     dicom: StructureSet | Segmentation | None = None
-
-    @property
-    def references(self) -> References | None:
-        return self.dicom.references if self.dicom else None
 
     def choose(self, roi: str | int | None, number: str | int | None) -> Structure:
         matches = self.structures if roi is None else _named(self.structures, str(roi))

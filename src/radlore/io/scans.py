@@ -13,6 +13,7 @@ from radlore.io.images import is_dicom, open_file_image
 from radlore.io.masks import MaskFile, Structure, open_masks, placed
 
 if TYPE_CHECKING:
+    from radlore.io.dicom.references import References
     from radlore.io.dicom.stacks import Stack
 
 Value = TypeVar("Value")
@@ -39,7 +40,7 @@ class Scans:
         return next((modality for modality in MODALITIES if modality in self.lesion.images), "ct")
 
     def image(self, modality: Modality) -> Volume:
-        image, registration = self._as_stored(modality), self.lesion.registration
+        image, registration = self.as_stored(modality).with_caveats_warned(), self.lesion.registration
         if modality == self.reference:
             return image
         from radlore.io.alignment import align
@@ -48,7 +49,7 @@ class Scans:
         registration = registration if modality == "pet" or "pet" not in self.lesion.images else None
         if registration == RIGID:
             warn(f"The {modality} was registered automatically; review it with 'radlore check'.")
-        onto = self._as_stored(self.reference)
+        onto = self.as_stored(self.reference)
         return self.once((image, onto, registration), lambda: align(image, onto, registration))
 
     def stack(self, modality: Modality) -> "Stack | None":
@@ -56,15 +57,17 @@ class Scans:
         source = self._source(modality)
         if not is_dicom(source.path):
             return None
-        from radlore.io.dicom.folders import find_stack
+        from radlore.io.dicom.folders import contents, find_stack
 
-        by_contours = modality == self.reference and self.lesion.mask is not None
+        lesion = self.lesion
+        by_contours = modality == self.reference and lesion.mask is not None
 
-        def find() -> "Stack":
-            drawn_on = lambda: self.mask_file.references if by_contours else None  # noqa: E731
-            return find_stack(existing(source.path), _DICOM_MODALITY[modality], source.series, drawn_on)
+        def drawn_on() -> "References | None":
+            contours = self.mask_file.dicom if by_contours else None
+            return contours.references(self.structure.number) if contours else None
 
-        return self.once((modality, source.path, source.series, by_contours and self.lesion.mask), find)
+        found = self.once(("folder", source.path), lambda: contents(existing(source.path)))
+        return find_stack(found, _DICOM_MODALITY[modality], source.series, drawn_on)
 
     @property
     def mask_file(self) -> MaskFile:
@@ -86,7 +89,8 @@ class Scans:
             raise DataError(f"The {modality} cell is empty. Give the path of the scan.", f"no {modality} given")
         return self.lesion.images[modality]
 
-    def _as_stored(self, modality: Modality) -> Volume:
+    def as_stored(self, modality: Modality) -> Volume:
+        """The image before any alignment."""
         source = self._source(modality)
         if (stack := self.stack(modality)) is None:
             return self.once(source.path, lambda: open_file_image(existing(source.path)))

@@ -61,7 +61,7 @@ def with_training_noted(
     seen = set(fingerprints)
 
     def notes(patch: Patch) -> list[str]:
-        known = ["The model was trained on this lesion, so this result is no test of it."]
-        return known * (patch.fingerprint in seen) + mismatches(patch.protocol, protocols)
+        known = ["The model was trained on this scan, so this result is no test of it."]
+        return known * (not seen.isdisjoint(patch.fingerprints)) + mismatches(patch.protocol, protocols)
 
     return [outcome.warned(*notes(patch_of(outcome.value))) if outcome.value else outcome for outcome in outcomes]

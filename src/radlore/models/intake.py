@@ -54,25 +54,29 @@ def require_cases(groups: NDArray, cases: NDArray, folds: int, what: str) -> Non
     if found < needed:
         fewer = f", or use at most {found // 2} folds" if found >= 8 else ""
         raise DataError(
-            f"Too few {what}: {found} usable patient(s), and {folds} fold(s) need {needed}. Add patients{fewer}."
+            f"Too few {what}: {found} usable, distinct patient(s), and {folds} fold(s) need {needed}. Add patients{fewer}."
         )
 
 
 def arrange(patients: NDArray, patches: Mapping[int, Patch]) -> tuple[NDArray, NDArray]:
     """The positions of the usable rows, in an order that sorting the table does not change, and their groups."""
-    positions = np.array(sorted(patches, key=lambda i: (patients[i], patches[i].fingerprint)), dtype=int)
-    return positions, _independent_groups(patients[positions], [patches[i].fingerprint for i in positions])
+    positions = np.array(sorted(patches, key=lambda i: (patients[i], patches[i].fingerprints)), dtype=int)
+    return positions, _independent_groups(patients[positions], [patches[i].fingerprints for i in positions])
 
 
-def _independent_groups(patients: NDArray, fingerprints: Sequence[str]) -> NDArray:
-    """A number per row that joins a patient's lesions, and patients who share a scan under two names."""
+def _independent_groups(patients: NDArray, fingerprints: Sequence[tuple[str, ...]]) -> NDArray:
+    """A number per row that joins a patient's lesions, and patients whose scans or names say that they are one."""
     names, patient = np.unique(patients, return_inverse=True)
-    scan = np.unique(fingerprints, return_inverse=True)[1] + len(names)
-    size = len(names) + len(patient)
-    links = coo_array((np.ones(len(patient)), (patient, scan)), shape=(size, size))
+    marks = [(p, mark) for p, own in zip(patient, fingerprints, strict=True) for mark in (*own, names[p].casefold())]
+    mark = np.unique([mark for _, mark in marks], return_inverse=True)[1] + len(names)
+    size = len(names) + len(marks)
+    links = coo_array((np.ones(len(marks)), ([p for p, _ in marks], mark)), shape=(size, size))
     group = connected_components(links, directed=False)[1][: len(names)]
     if len(shared := names[np.bincount(group)[group] > 1]):
-        log.warning("Patients %s share identical lesions with another; each set stays in one fold.", listed(shared))
+        log.warning(
+            "Patients %s share a scan, or a name but for its case, with another; each set stays in one fold.",
+            listed(shared),
+        )
     return group[patient]
 
 
@@ -110,4 +114,6 @@ def mark_unscored(table: pd.DataFrame, result: str) -> pd.DataFrame:
 
 def fingerprints_seen(patches: Sequence[Patch], splits: Sequence[Split]) -> tuple[str, ...]:
     """Of the lesions that some fold learned from or stopped on; sorted, so that they do not follow the table."""
-    return tuple(sorted({patches[row].fingerprint for s in splits for row in (*s.train, *s.validation)}))
+    return tuple(
+        sorted({mark for s in splits for row in (*s.train, *s.validation) for mark in patches[row].fingerprints})
+    )

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
+from radlore.core.fingerprints import of_lesion, of_scan
 from radlore.core.grid import TIE_BREAK_MM, Grid, bounding_box, box_between, box_shape, box_start
 from radlore.core.resample import resample
 from radlore.core.settings import Settings
@@ -51,6 +52,7 @@ class Patch:
 
     `surroundings` is (channel, x, y, z): the patch on `grid`, and any margin for augmentation. `shifts` are
     the lowest and highest that keep the lesion inside. `padding` is the share of the patch outside the CT.
+    `fingerprints` are the lesion's and, if it has one, its scan's.
     """
 
     surroundings: NDArray
@@ -59,7 +61,7 @@ class Patch:
     padding: float
     cut_off: bool
     volume_mm3: float
-    fingerprint: str
+    fingerprints: tuple[str, ...]
     protocol: dict[str, str]
 
 
@@ -86,6 +88,7 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
     layers = [outline if channel == "mask" else _scaled(scans, channel, wide, settings) for channel in channels]
     coarse = grid.to_mm(np.moveaxis(np.indices(grid.shape)[:, 1::3, 1::3], 0, -1))
     recorded = dict(ct.acquisition.protocol) if ct.acquisition else {}
+    scan = scans.once(("fingerprint", ct), lambda: of_scan(ct))
     return Patch(
         surroundings=np.stack(layers).astype(np.float16),
         grid=grid,
@@ -93,7 +96,7 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
         padding=1 - float(ct.grid.contains(coarse).mean()),
         cut_off=share < 1,
         volume_mm3=mask.volume_mm3,
-        fingerprint=mask.fingerprint(ct),
+        fingerprints=(of_lesion(ct, mask), *([scan] if scan else [])),
         protocol={name: value for name, value in (recorded | dict(scans.lesion.protocol)).items() if value},
     )
 

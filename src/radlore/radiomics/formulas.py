@@ -11,7 +11,7 @@ PerMatrix: TypeAlias = dict[str, NDArray]
 
 def entropy(p: NDArray) -> NDArray:
     """In bits, along the last axis."""
-    return 0.0 - (p * np.log2(p, out=np.zeros_like(p), where=p > 0)).sum(axis=-1)
+    return 0.0 - (p * np.log2(p + (p == 0))).sum(axis=-1)
 
 
 def mean_and_variance(p: NDArray, x: NDArray) -> tuple[NDArray, NDArray]:

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 from scipy.special import elliprg
 
 from radlore.radiomics.formulas import Features
-from radlore.radiomics.mesh import mesh_volume_and_area, outer_vertices
+from radlore.radiomics.hull import convex_hull
+from radlore.radiomics.mesh import mesh_volume_and_area, normals, outer_vertices
 from radlore.radiomics.region import Region
 
 
@@ -25,7 +25,10 @@ def morphology(region: Region) -> Features:
     ellipsoid_area = 4 * np.pi * b * elliprg(a**2, b**2, c**2)
 
     extent = np.array(region.shape.shape) * region.grid.spacing_mm
-    hull = ConvexHull(outer_vertices(region.shape) @ axes_mm.T)
+    corners = outer_vertices(region.shape)
+    hull = convex_hull((2 * corners).astype(np.int64))
+    corners = corners @ axes_mm.T
+    facets = normals(corners[hull])
     return {
         "volume": volume,
         "vol_approx": count * region.grid.voxel_mm3,
@@ -37,18 +40,18 @@ def morphology(region: Region) -> Features:
         "sphericity": sphericity,
         "asphericity": 1 / sphericity - 1,
         "com": float(np.linalg.norm(shift_mm)),
-        "diam": widest(hull.points[hull.vertices]),
+        "diam": widest(corners[np.bincount(hull.ravel(), minlength=len(corners)) > 0]),
         "pca_maj_axis": 2 * a,
         "pca_min_axis": 2 * b,
         "pca_least_axis": 2 * c,
         "pca_elongation": b / a,
         "pca_flatness": c / a,
         "vol_dens_aabb": volume / extent.prod(),
-        "area_dens_aabb": area / (2 * extent @ np.roll(extent, 1)),
+        "area_dens_aabb": area / (2 * extent @ extent[[1, 2, 0]]),
         "vol_dens_aee": volume / (4 / 3 * np.pi * a * b * c),
         "area_dens_aee": area / ellipsoid_area,
-        "vol_dens_conv_hull": volume / hull.volume,
-        "area_dens_conv_hull": area / hull.area,
+        "vol_dens_conv_hull": volume / abs(np.vdot(facets, corners[hull[:, 0]]) / 3),
+        "area_dens_conv_hull": area / np.sqrt(np.square(facets).sum(axis=1)).sum(),
         "integ_int": volume * region.values.mean(),
         "vol_aabb": extent.prod(),
     }

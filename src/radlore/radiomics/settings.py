@@ -1,7 +1,7 @@
 """What the engine computes, and the presets."""
 
 import math
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
@@ -89,6 +89,13 @@ class FeatureSettings(Settings):
     """The image column: MR, or any other modality."""
     wavelet: Wavelet = Wavelet()
     """Wavelet bands, whose columns start with wavelet_LLL_ to wavelet_HHH_."""
+
+    @field_validator("only")
+    @classmethod
+    def _of_known_families(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [tag for tag in tags if tag.partition("_")[0] not in get_args(Family) or "_" not in tag]:
+            raise ValueError(f"{unknown[0]!r} does not start with a family and an underscore, as cm_contrast does")
+        return tags
 
     def processing(self, modality: Modality) -> Processing:
         return getattr(self, modality)

@@ -11,7 +11,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 from scipy.spatial.transform import Rotation
 
 from radlore.core.volume import Mask, Volume
-from radlore.io.dicom.folders import find_stack
+from radlore.io.dicom.folders import contents, find_stack
 from radlore.io.dicom.structure_writer import Roi, structure_set, traced
 from radlore.io.dicom.writing import item, save
 from radlore.io.results import write_table
@@ -32,7 +32,7 @@ def write_export(patients: Iterable[Patient], export: Path, sheet: Path, rng: np
             Roi(name, (255, 0, 0), traced(Mask.from_array(labels == label, ct.grid), slices))
             for label, name in enumerate(patient.lesions, start=1)
         ]
-        save(structure_set(find_stack(folder / "CT", None, None), rois, "Synthetic", "Synthetic"), folder / "RS.dcm")
+        save(structure_set(find_stack(contents(folder / "CT")), rois, "Synthetic", "Synthetic"), folder / "RS.dcm")
         if pet := patient.images.get("pet"):
             to_ct = np.eye(4)
             to_ct[:3] = np.column_stack(

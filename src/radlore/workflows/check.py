@@ -13,9 +13,10 @@ import pandas as pd
 from radlore.core.coding import Coding
 from radlore.core.cohort import Cohort, Modality
 from radlore.core.errors import DataError, warn
+from radlore.core.fingerprints import of_lesion, of_scan
 from radlore.core.follow_up import FollowUpColumns
 from radlore.core.resample import resample
-from radlore.core.units import UNIT_CHECKS, require_finite
+from radlore.core.units import UNIT_CHECKS, require_coverage, require_finite
 from radlore.core.volume import Volume
 from radlore.io.lesions import Outcome, map_lesions, outcome_table
 from radlore.io.masks import connected_pieces
@@ -43,14 +44,19 @@ def check(
     *,
     time: str | None = None,
     event: str | None = None,
+    censored: str | None = None,
     start: str | None = None,
     dates: str | None = None,
     label: str | None = None,
+    benign: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Write check.csv and the gallery index.html. Outcome columns are checked too when they are named."""
     folder, source = Path(folder), read_cohort(cohort)
-    in_table = _table_problems(source, time, event, start, dates, label)
+    if (time or event or start) and not (time and event):
+        raise DataError("Follow-up is checked with both --time and --event. Give both, or neither.")
+    follow_up = FollowUpColumns(time, event, censored, start, dates) if time and event else None
+    in_table = _table_problems(source, follow_up, label, benign)
     prepare_table(folder / "check.csv", cohort)
     # Rows that wait for a choice are drawn all the same, since the pictures help to make it.
     lesions = [replace(lesion, blocked=None) for lesion in source.lesions]
@@ -71,22 +77,28 @@ def check(
 
 
 def _table_problems(
-    cohort: Cohort, time: str | None, event: str | None, start: str | None, dates: str | None, label: str | None
+    cohort: Cohort, follow_up: FollowUpColumns | None, label: str | None, benign: str | None
 ) -> dict[int, list[str]]:
-    found: list[tuple[int, DataError]] = []
-    if time or event or start:
-        if not (time and event):
-            raise DataError("Follow-up is checked with both --time and --event. Give both, or neither.")
-        follow_up = FollowUpColumns(time, event, start=start, date_order=dates).read(cohort)
-        log.info("%s", follow_up.summary)
-        found += follow_up.refused.items()
-    if label:
-        coding = Coding.read(cohort, label)
-        log.info("%s", coding.summary("malignant", "benign"))
-        found += coding.unknown_codes("--benign").items()
+    """By position. A column that cannot be read at all is a problem of every row."""
+
+    def of_follow_up() -> tuple[str, dict[int, DataError]]:
+        assert follow_up is not None
+        found = follow_up.read(cohort)
+        return found.summary, found.refused
+
+    def of_labels() -> tuple[str, dict[int, DataError]]:
+        coding = Coding.read(cohort, label or "", benign)
+        return coding.summary("malignant", "benign"), coding.unknown_codes("--benign")
+
     problems = defaultdict(list)
-    for i, error in found:
-        problems[i].append(str(error))
+    for read in [of_follow_up] * bool(follow_up) + [of_labels] * bool(label):
+        try:
+            summary, refused = read()
+        except DataError as error:
+            summary, refused = str(error), dict.fromkeys(range(len(cohort)), error)
+        log.info("%s", summary)
+        for i, problem in refused.items():
+            problems[i].append(str(problem))
     return problems
 
 
@@ -125,8 +137,8 @@ def _inspect(folder: Path, scans: Scans) -> _Seen:
 
 def _measure(scans: Scans, modality: Modality, image: Volume) -> dict[str, Any]:
     mask = scans.mask
-    if (share := mask.share_inside(image.grid)) < 0.95:
-        raise DataError(f"The {modality} covers {share:.0%} of the lesion. Check that it is aligned with the CT.")
+    if modality == "pet":
+        require_coverage(image, mask)
     image.require_no_gap(mask)
     values = resample(image, mask.bounds, "nearest")[mask.voxels]
     require_finite(values)
@@ -135,7 +147,7 @@ def _measure(scans: Scans, modality: Modality, image: Volume) -> dict[str, Any]:
     if modality == "ct":
         if values.mean() < -850:
             warn(f"The lesion averages {values.mean():.0f} HU, which is air; the contour may be misplaced.")
-        return {"mean_hu": values.mean(), "scan": mask.fingerprint(image)}
+        return {"mean_hu": values.mean(), "scan": of_scan(image) or of_lesion(image, mask)}
     return {"max_suv": values.max()} if modality == "pet" else {}
 
 
@@ -150,5 +162,5 @@ def _with_oddities(outcomes: list[Outcome], facts: pd.DataFrame) -> list[Outcome
                 notes[i].append(f"Its {name} is far from the rest of the cohort's.")
     patients = pd.Series([outcome.lesion.patient for outcome in outcomes])
     for i in facts.index[patients.groupby(facts["scan"].fillna("")).transform("nunique").gt(1) & facts["scan"].notna()]:
-        notes[i].append("An identical lesion is listed under another patient.")
+        notes[i].append("The same scan is listed under another patient.")
     return [outcome.warned(*notes[i]) for i, outcome in enumerate(outcomes)]

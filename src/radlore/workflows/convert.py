@@ -38,7 +38,8 @@ def convert(
     outcomes = map_lesions(partial(_convert_lesion, folder), lesions, jobs=jobs, description="Converting")
     values = pd.DataFrame([outcome.value or {} for outcome in outcomes])
     table = outcome_table(outcomes, values.reindex(columns=list(dict.fromkeys([*source.modalities, "mask", *values]))))
-    table["status"] = [f"{UNUSABLE}{o.error}" if o.error else "ok" for o in outcomes]
+    table["status"] = [f"{UNUSABLE}{o.error}" if o.value is None else o.value.get("problem", "ok") for o in outcomes]
+    table = table.drop(columns="problem", errors="ignore")
     kept = source.table.drop(columns=[*_SPENT, *table], errors="ignore")
     # A status column that is not radlore's own is clinical data.
     if source.has("status") and not source.has("warnings"):
@@ -52,8 +53,18 @@ def _convert_lesion(folder: Path, scans: Scans) -> dict[str, str]:
     lesion, mask = scans.lesion, scans.mask
     row = {"mask": f"masks/{file_stem(lesion.row, lesion.patient, lesion.name)}.nii.gz"}
     for modality in lesion.images:
-        image = scans.image(modality)
-        image.require_no_gap(mask)
+        try:
+            image = scans.image(modality)
+            image.require_no_gap(mask)
+        except DataError as error:
+            if modality == scans.reference:
+                raise
+            # The cell names a file that is not there, so that nothing mistakes this for a patient without one.
+            row |= {
+                modality: f"images/not-converted_{modality}.nii.gz",
+                "problem": f"{modality.upper()} unresolved: {error}",
+            }
+            continue
         if image.grid.squared() is not image.grid:
             warn(f"The {modality} has a tilted gantry, which few programs read from NIfTI; it was resampled.")
         name = f"images/{file_stem(lesion.row, lesion.patient)}_{modality}.nii.gz"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from scipy.spatial import KDTree
 
 from radlore.core.cohort import Lesion
 from radlore.io.dicom.elements import text
+from radlore.io.dicom.headers import OWN_RESULT, Skipped, read_header
 from radlore.io.dicom.report_writer import Finding, measurement_report
 from radlore.io.dicom.rtstruct import StructureSet
 from radlore.io.dicom.stacks import Stack
@@ -61,6 +63,15 @@ def write_dicom_results(lesions: list[Lesion], table: pd.DataFrame, folder: Path
     return table.assign(dicom=written["dicom"], warnings=(table["warnings"] + " " + written["problem"]).str.strip())
 
 
+def remove_dicom_results(folder: Path) -> None:
+    """An earlier run's could be imported for this one's. Only files that radlore wrote are removed."""
+    for path in list(folder.glob("dicom/*/*.dcm")):
+        if path.name in ("structures.dcm", "report.dcm") and read_header(path) == Skipped(path, OWN_RESULT):
+            path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
+
+
 def _write_patient(folder: Path, rows: list[tuple[Lesion, Row]]) -> list[tuple[int, str, str]]:
     shared: dict[object, Any] = {}
     by_scan, results = defaultdict(list), []
@@ -90,7 +101,7 @@ def _save(drawn: list[_Drawn], folder: Path, _scans: Scans) -> None:
 
 def _draw(row: Row, scans: Scans) -> _Drawn | None:
     """A lesion without a score is drawn too, in grey: left out, it could pass for benign."""
-    if scans.lesion.blocked or (stack := scans.stack("ct")) is None or not (outlines := _outlines(scans)):
+    if (stack := scans.stack("ct")) is None or not (outlines := _outlines(scans)):
         return None
     name = scans.lesion.name or scans.structure.name
     if row["status"] != "ok":

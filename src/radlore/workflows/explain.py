@@ -1,6 +1,7 @@
 """Saliency maps: which voxels a model's output is most sensitive to."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -41,9 +42,13 @@ def explain(
     """Write each lesion's saliency as NIfTI and as a picture, and saliency.csv with where it lies."""
     folder = Path(folder)
     model = load_model(model) if isinstance(model, str | Path) else model
-    lesions = new_patients(cohort, roi, clinical, values, jobs)
+    lesions = new_patients(cohort, folder, roi, clinical, values, jobs)
     explainer = model.explainer(lesions, choose_device(device))
     prepare_table(folder / "saliency.csv", cohort)
+    # The maps of an earlier run would pass for this one's.
+    for stale in list(folder.glob("[0-9][0-9][0-9][0-9]*_saliency.nii.gz")):
+        stale.unlink()
+        stale.with_name(f"{stale.name.rsplit('_', 2)[0]}.png").unlink(missing_ok=True)
     with computing(jobs):
         # The networks already use every core, so lesions take turns.
         work = partial(_explain_lesion, explainer, folder)
@@ -59,7 +64,7 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
     for modality, gradient in saliency.gradients.items():
         files[f"{modality}_map"] = f"{stem}_{modality}_saliency.nii.gz"
         on_scan = _on_grid(Volume.from_array(gradient, grid), scans.image(modality).grid)
-        write_nifti(on_scan, folder / files[f"{modality}_map"])
+        write_nifti(replace(on_scan, grid=scans.as_stored(modality).grid), folder / files[f"{modality}_map"])
 
     ct = scans.image("ct")
     view = View(

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from radlore.core.cohort import MODALITIES, Cohort, Modality
@@ -54,7 +55,9 @@ def _of_modality(cohort: Cohort, modality: Modality, settings: FeatureSettings, 
     lesions = [lesion for lesion in cohort.lesions if modality in lesion.images or (first and not lesion.images)]
     work = partial(_of_lesion, modality, settings)
     outcomes = map_lesions(work, lesions, jobs=jobs, description=f"Features of {modality}")
-    table = outcome_table(outcomes, pd.DataFrame([outcome.value or {} for outcome in outcomes]))
+    found = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
+    values = np.array([list(row.values()) for row in found.values()])
+    table = outcome_table(outcomes, pd.DataFrame(values, list(found), list(found[min(found)])) if found else None)
     table.insert(2, "modality", modality)
     return table
 

@@ -85,7 +85,13 @@ def index(
         reasons = listed(dict.fromkeys(reason for _, reason in skipped), 4)
         raise DataError(f"{export} holds no usable DICOM among its {found.files} files ({reasons}). Check the path.")
 
-    table = _table([row for part in linked for row in part.rows], root if output is not None else None)
+    rows = [row for part in linked for row in part.rows]
+    if damaged := [item for item in found.skipped if item.damaged]:
+        # Whose they are cannot be known, so they get a row of their own rather than vanish.
+        first = f"{damaged[0].path} {damaged[0].reason}".rstrip(".")
+        fact = f"{len(damaged)} file(s) could not be read, so a patient or scan may be missing"
+        rows.append({"status": f"{UNUSABLE}{fact}: {first}."})
+    table = _table(rows, root if output is not None else None)
     table = _split(table, root, jobs) if split else table
     table = table[[name for name in _COLUMNS if name in _ALWAYS or (table[name] != "").any()]]
     unmatched = pd.DataFrame(columns=["only_in", "patient", "lesion", "near_match"])

@@ -1,7 +1,6 @@
 """Scoring new patients."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -33,17 +32,16 @@ def predict(
     `values` fills columns that the table lacks or leaves empty.
     """
     folder = Path(folder)
-    if (folder / "splits.csv").exists() or (folder / "model.json").exists():
+    if (folder / "splits.csv").exists():
         raise DataError(f"{folder} belongs to a training run, whose files must stay. Choose another folder.")
     model = load_model(model) if isinstance(model, str | Path) else model
-    lesions = new_patients(cohort, roi, clinical, values, jobs)
+    lesions = new_patients(cohort, folder, roi, clinical, values, jobs)
     prepare_table(folder / "predictions.csv", cohort)
     table = model.predict(lesions, device=device, jobs=jobs)
-    # Results of an earlier run could be imported for this one's.
-    for stale in [*folder.glob("dicom/[0-9]*/structures.dcm"), *folder.glob("dicom/[0-9]*/report.dcm")]:
-        stale.unlink()
-        with suppress(OSError):
-            stale.parent.rmdir()
+    if (folder / "dicom").is_dir():
+        from radlore.workflows.dicom_results import remove_dicom_results
+
+        remove_dicom_results(folder)
     if any("ct" in lesion.images and is_dicom(lesion.images["ct"].path) for lesion in lesions.lesions):
         from radlore.workflows.dicom_results import write_dicom_results
 

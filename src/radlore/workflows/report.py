@@ -1,5 +1,6 @@
 """Handing a fitted model's results to the report."""
 
+import re
 from pathlib import Path
 
 from radlore.io.results import write_table
@@ -21,9 +22,11 @@ def write_report(model: Model, run: Path) -> None:
         )
     else:
         template, charts = "outcome.html", outcome.charts(model.validation, model.description.time_unit)
-    # An overwritten run may have had more models, whose figures would pass for this one's.
-    for stale in (run / "figures").glob("model[0-9]*-*"):
-        stale.unlink()
+    # The figures of an overwritten run would pass for this one's.
+    for stale in list((run / "figures").glob("*.svg")):
+        if re.fullmatch(r"concordance|survival|training|roc|model\d+-(pareto|features|training)", stale.stem):
+            stale.unlink()
+            stale.with_suffix(".csv").unlink(missing_ok=True)
     pictures = {chart: chart.svg() for chart in charts}
     for chart, svg in pictures.items():
         write_text(run / "figures" / f"{chart.name}.svg", svg)

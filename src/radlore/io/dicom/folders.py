@@ -14,26 +14,30 @@ from radlore.io.files import stamp, walk
 
 @dataclass(frozen=True, eq=False)
 class Contents:
+    path: Path
     stacks: list[Stack]
     skipped: list[Skipped]
 
 
 def contents(path: Path) -> Contents:
     """What is at the path. The last few are kept, since some exports put every patient in one folder."""
-    return _contents(path, hash(tuple((file, stamp(file)) for file in walk(path))))
+    return _contents(path, tuple((file, stamp(file)) for file in walk(path)))
 
 
 @lru_cache(3)
-def _contents(path: Path, _version: int) -> Contents:
-    found = [read_header(file) for file in walk(path)]
-    return Contents(stacks_of(h for h in found if isinstance(h, Header)), [s for s in found if isinstance(s, Skipped)])
+def _contents(path: Path, files: tuple[tuple[Path, object], ...]) -> Contents:
+    found = [read_header(file) for file, _ in files]
+    stacks = stacks_of(item for item in found if isinstance(item, Header))
+    return Contents(path, stacks, [item for item in found if isinstance(item, Skipped)])
 
 
 def find_stack(
-    path: Path, modality: str | None, series: str | None, drawn_on: Callable[[], References | None] = lambda: None
+    found: Contents,
+    modality: str | None = None,
+    series: str | None = None,
+    drawn_on: Callable[[], References | None] = lambda: None,
 ) -> Stack:
     """The stack named by `series`, or else the only one, or else the one that the contours were drawn on."""
-    found = contents(path)
     stacks = [stack for stack in found.stacks if modality in (None, stack.first.modality)]
     if series is not None:
         stacks = [stack for stack in stacks if series in (stack.key, stack.first.series)]
@@ -42,13 +46,13 @@ def find_stack(
         stacks = references.best(stacks)[0] or stacks
     if len(stacks) > 1:
         raise DataError(
-            f"{path} holds several series: {listed(stacks)}. Name one in the column ct_series, pet_series or "
+            f"{found.path} holds several series: {listed(stacks)}. Name one in the column ct_series, pet_series or "
             "image_series.",
             "series not identified",
         )
     if not stacks:
         wanted = " ".join(filter(None, [modality or "CT, PET or MR", "series", series]))
-        raise DataError(f"{path} holds no {wanted}. {' '.join(_instead(found))}", "series not found")
+        raise DataError(f"{found.path} holds no {wanted}. {' '.join(_instead(found))}", "series not found")
     return stacks[0]
 
 

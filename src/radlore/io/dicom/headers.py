@@ -11,8 +11,10 @@ from radlore.io.dicom.elements import decimal, has, integer, items, named, of_fr
 from radlore.io.dicom.parsing import PIXELS, Elements, read_dataset
 
 IMAGES = ("CT", "PT", "MR")
+OWN_RESULT = "a result that radlore wrote"
 MASKS = ("RTSTRUCT", "SEG")
 
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xz")
 _PHASE_KEYS = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "TriggerTime", "InstanceNumber")
 _BITS_ALLOCATED = 0x00280100  # the first tag after all that a single frame's header needs
 
@@ -48,6 +50,7 @@ class Header(NamedTuple):
 class Skipped:
     path: Path
     reason: str
+    damaged: bool = False
 
 
 def read_header(path: Path) -> Header | Skipped:
@@ -55,7 +58,11 @@ def read_header(path: Path) -> Header | Skipped:
         with decoding(path):
             return _header(path)
     except DataError as error:
-        return Skipped(path, "not DICOM" if error.reason == "not DICOM" else str(error).removeprefix(f"{path} "))
+        if error.reason != "not DICOM":
+            return Skipped(path, str(error).removeprefix(f"{path} "), damaged=True)
+        if path.suffix.lower() in _ARCHIVES:
+            return Skipped(path, "is an archive that is damaged, inside another, or not a zip: unpack it", damaged=True)
+        return Skipped(path, "not DICOM")
 
 
 def planes_of(dataset: Elements, path: Path) -> tuple[Plane, ...]:
@@ -94,7 +101,7 @@ def _header(path: Path) -> Header | Skipped:
     if modality not in (*IMAGES, *MASKS, "REG"):
         return Skipped(path, f"{modality} is not used" if modality else "has no modality: a directory, or cut short")
     if text(dataset, "Manufacturer") == "radlore":
-        return Skipped(path, "a result that radlore wrote")
+        return Skipped(path, OWN_RESULT)
     planes: tuple[Plane, ...] = ()
     if modality in IMAGES:
         if "LOCALIZER" in text(dataset, "ImageType").upper():

@@ -36,14 +36,12 @@ def lattice_of(stack: Stack) -> Lattice:
                 f"The slices of {stack} are up to {astray_mm:.1f} mm out of line. Export it again.", "bad geometry"
             )
         step_mm, acquired = _steps(height)
-        step, missing = (
-            per_mm * step_mm,
-            _missing(acquired, np.array([s.plane.thickness_mm for s in stack.slices]) / step_mm),
-        )
-    affine = np.eye(4)
-    affine[:3] = np.column_stack([first.layout[2:5], first.layout[5:], step, positions[0]])
+        step, missing = per_mm * step_mm, _missing(stack, acquired, step_mm)
     shape = int(first.layout[0]), int(first.layout[1]), round(acquired[-1]) + 1
-    return Lattice(Grid(shape, affine, stack.first.frame_of_reference or None), acquired, missing)
+    grid = Grid.along(
+        shape, [first.layout[2:5], first.layout[5:], step], positions[0], stack.first.frame_of_reference or None
+    )
+    return Lattice(grid, acquired, missing)
 
 
 def _steps(height: NDArray) -> tuple[float, NDArray]:
@@ -60,11 +58,16 @@ def _steps(height: NDArray) -> tuple[float, NDArray]:
     return step_mm, height / step_mm
 
 
-def _missing(acquired: NDArray, thickness: NDArray) -> NDArray:
-    """A step is a gap when it is about twice those on both sides, or more, and the slices do not fill it."""
+def _missing(stack: Stack, acquired: NDArray, step_mm: float) -> NDArray:
+    """A long step is a gap if the instance numbers skip as far. Failing that, it is one if it is about twice
+    the steps on both sides, or more, and the slices are not thick enough to fill it."""
     steps, missing = np.diff(acquired), []
+    thickness = np.array([item.plane.thickness_mm for item in stack.slices]) / step_mm
+    numbered = np.abs(np.diff([item.plane.phase[-1] for item in stack.slices]))
     for i in np.flatnonzero(steps > 1.8 * steps.min()):
         usual = max(np.sort(side)[(len(side) - 1) // 2] for side in (steps[:i][-3:], steps[i + 1 :][:3]) if len(side))
+        if numbered[steps.argmin()] and abs(numbered[i] / numbered[steps.argmin()] - steps[i] / steps.min()) < 0.2:
+            usual = steps.min()
         if steps[i] > max(1.8 * usual, 1.5 * thickness[i : i + 2].mean()):
             missing += list(np.linspace(acquired[i], acquired[i + 1], round(steps[i] / usual) + 1)[1:-1])
     return np.array(missing)

@@ -12,13 +12,15 @@ _PHASES = {
     "4d average": r"ave|avg|average|ave-?ip|aip|mean",
     "4d phase": r"\d+(\.\d+)? ?%|gated",
 }
-_NO_CONTRAST = {"", "no", "none", "n", "0", "native", "without"}
+_NO_CONTRAST = re.compile(r"$|(no|none?|n|0|native?|without|ohne|sans)\b")
+_ITERATIVE_STRENGTH = re.compile(r"(asir(-v)?|\bar|\bss) ?\d+ ?%|\d+ ?% ?asir")  # a percentage that is no phase
 
 
 def ct_protocol(image: Elements) -> dict[str, str]:
     agent = text(image, "ContrastBolusAgent").casefold()
-    contrast = agent not in _NO_CONTRAST or bool(items(image, "ContrastBolusAgentSequence"))
+    contrast = not _NO_CONTRAST.match(agent) or bool(items(image, "ContrastBolusAgentSequence"))
     words = " ".join(text(image, keyword) for keyword in ("SeriesDescription", "ImageComments", "ImageType")).casefold()
+    words = _ITERATIVE_STRENGTH.sub("", words)
     phases = (name for name, pattern in _PHASES.items() if re.search(rf"(?<![a-z])({pattern})(?![a-z])", words))
     return {
         "ct_contrast": "given" if contrast else "not recorded",

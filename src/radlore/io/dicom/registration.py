@@ -37,7 +37,10 @@ class Registration:
     def matrix_of(self, frame: str | None, images: Collection[str]) -> NDArray | None:
         """From a scan's millimetres to the registered ones; None if the scan is not named here."""
         named = [steps for _, mine, steps in self._sources if not mine.isdisjoint(images)]
-        named = named or [steps for mine, _, steps in self._sources if mine and mine == frame]
+        # In the object's own frame, an item that names other images corrects those alone.
+        named = named or [
+            steps for mine, own, steps in self._sources if mine == frame != "" and not (own and mine == self._frame)
+        ]
         if not named:
             return np.eye(4) if frame and frame == self._frame else None
         matrix = np.eye(4)

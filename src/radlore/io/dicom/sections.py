@@ -1,7 +1,7 @@
 """From flat sections, which are a structure set's contours or a segmentation's frames, to a mask."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,25 +18,22 @@ _WIDEST_STEP_MM = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """`points_mm` span it. `fill` takes a grid of one slice parallel to it, and says which pixels it covers."""
+    """`points_mm` span it. `fill` takes a grid parallel to it and a slice, and says which pixels it covers."""
 
     points_mm: NDArray
-    fill: Callable[[Grid], NDArray]
+    fill: Callable[[Grid, int], NDArray]
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
     """One structure's sections, and what its file says of where they were drawn.
 
-    `pixel_mm` holds the two steps of a lattice in their plane, through `origin_mm`. `step_mm` gives the
-    distance between the planes that were drawn on, or 0 if that is not known.
+    `own_grid` gives a lattice with a slice on each plane that was drawn on, and whether their distance is known.
     """
 
     sections: Sequence[Section]
     references: References
-    origin_mm: NDArray
-    pixel_mm: NDArray
-    step_mm: Callable[[], float]
+    own_grid: Callable[[], tuple[Grid, bool]]
 
 
 def mask_of(drawing: Drawing, like: Volume | None) -> Mask:
@@ -47,18 +44,18 @@ def mask_of(drawing: Drawing, like: Volume | None) -> Mask:
     if like is None:
         return _on_own_lattice(drawing, next(iter(drawing.references.frames), None))
     match, grid = _match(drawing.references, like), like.grid
-    indices = [grid.to_index(section.points_mm) for section in drawing.sections]
-    if max(np.ptp(index[:, 2]) for index in indices) > _ON_A_SLICE:
+    low, high = _extents(drawing.sections, grid)
+    if (high - low)[:, 2].max() > _ON_A_SLICE:
         return _on_own_lattice(drawing, grid.frame)
-    heights = np.array([index[:, 2].mean() for index in indices])
-    own = like.acquisition.slices if like.acquisition else np.arange(grid.shape[2])
-    slices = _extended(own, heights)
+    heights = (low + high)[:, 2] / 2
+    slices = _extended(like.acquisition.slices if like.acquisition else np.arange(grid.shape[2]), heights)
     on_slices = np.abs(slices[nearest(slices, heights)] - heights).max() <= _ON_A_SLICE * np.diff(slices).min()
     if not (on_slices and match in ("image", "series")):
-        step = drawing.step_mm() / _slice_step_mm(grid)
-        if step and not (on_slices and step < 1.5 * np.median(np.diff(slices))):
+        own, known = drawing.own_grid()
+        step = own.spacing_mm[2] * np.linalg.norm(grid.inverse[2, :3])  # in the image's slices
+        if known and not (on_slices and step < 1.5 * np.median(np.diff(slices))):
             slices = _drawn_slices(heights, step)
-    return _assembled(drawing.sections, grid, slices)
+    return _assembled(drawing.sections, grid, slices, low, high)
 
 
 def usual_step_mm(heights_mm: NDArray) -> float:
@@ -84,32 +81,33 @@ def _match(references: References, like: Volume) -> str | None:
 
 
 def _on_own_lattice(drawing: Drawing, frame: str | None) -> Mask:
-    normal = np.cross(*drawing.pixel_mm)
-    normal /= np.linalg.norm(normal)
-    affine = np.eye(4)
-    affine[:3] = np.column_stack([*drawing.pixel_mm, normal * (drawing.step_mm() or 1.0), drawing.origin_mm])
-    grid = Grid((1, 1, 1), affine, frame)
-    heights = [grid.to_index(section.points_mm)[:, 2] for section in drawing.sections]
-    if max(map(np.ptp, heights)) > 0.5:
+    grid = replace(drawing.own_grid()[0], frame=frame)
+    low, high = _extents(drawing.sections, grid)
+    if (high - low)[:, 2].max() > 0.5:
         raise DataError("The structure's contours are not flat and parallel. Export it again.", "contours not planar")
-    return _assembled(drawing.sections, grid, _drawn_slices(np.array([h.mean() for h in heights]), 1.0))
+    return _assembled(drawing.sections, grid, _drawn_slices((low + high)[:, 2] / 2, 1.0), low, high)
 
 
-def _assembled(sections: Sequence[Section], grid: Grid, slices: NDArray) -> Mask:
+def _extents(sections: Sequence[Section], grid: Grid) -> tuple[NDArray, NDArray]:
+    """A row per section of its lowest index along each axis, and of its highest."""
+    index = grid.to_index(np.concatenate([section.points_mm for section in sections]))
+    starts = np.cumsum([0, *(len(section.points_mm) for section in sections[:-1])])
+    return np.minimum.reduceat(index, starts), np.maximum.reduceat(index, starts)
+
+
+def _assembled(sections: Sequence[Section], grid: Grid, slices: NDArray, low: NDArray, high: NDArray) -> Mask:
     """Each of the grid's slices takes the sections of the nearest drawn slice, combined even-odd."""
-    indices = [grid.to_index(section.points_mm) for section in sections]
-    owner = nearest(slices, np.array([index[:, 2].mean() for index in indices]))
-    ks = np.arange(np.floor(slices[owner.min() - 1]), np.ceil(slices[owner.max() + 1]) + 1)
-    owner_of_k = nearest(slices, ks + (grid.to_index(grid.to_mm((0, 0, 0)) + TIE_BREAK_MM))[2])
-    points = np.vstack(indices)[:, :2]
-    start, stop = [*np.floor(points.min(axis=0)), ks[0]], [*np.ceil(points.max(axis=0)) + 1, ks[-1] + 1]
+    owner = nearest(slices, (low + high)[:, 2] / 2)
+    start, stop = np.floor(low.min(axis=0)), np.ceil(high.max(axis=0)) + 1
+    start[2], stop[2] = np.floor(slices[max(owner.min() - 1, 0)]), np.ceil(slices[: owner.max() + 2][-1]) + 1
     around = grid.crop(box_between(start, stop))
     require_room(around)
+    owner_of_k = nearest(slices, np.arange(start[2], stop[2]) + grid.inverse[2, :3] @ TIE_BREAK_MM).tolist()
     voxels = np.zeros(around.shape, dtype=bool)
-    for section, mine in zip(sections, owner, strict=True):
-        if len(layers := np.flatnonzero(owner_of_k == mine)):
-            layer = around.crop((*around.box[:2], slice(layers[0], layers[0] + 1)))
-            voxels[:, :, layers] ^= section.fill(layer)[:, :, None]
+    for section, mine in zip(sections, owner.tolist(), strict=True):
+        if count := owner_of_k.count(mine):
+            first = owner_of_k.index(mine)
+            voxels[:, :, first : first + count] ^= section.fill(around, first)[:, :, None]
     if not voxels.any():
         raise DataError("The structure is so small that it holds no voxel's centre. Check it.", "mask too small")
     if skipped := int(np.ptp(owner) + 1 - len(set(owner))):
@@ -121,7 +119,7 @@ def _extended(slices: NDArray, heights: NDArray) -> NDArray:
     """The image's slices, continued at their end spacing until they enclose the heights."""
     first, last = np.diff(slices)[[0, -1]] if len(slices) > 1 else (1, 1)
     before, after = (
-        int(np.clip(n, 0, 10_000)) + 2
+        int(min(max(n, 0), 10_000)) + 2
         for n in ((slices[0] - heights.min()) / first, (heights.max() - slices[-1]) / last)
     )
     return np.r_[slices[0] - first * np.arange(before, 0, -1), slices, slices[-1] + last * np.arange(1, after + 1)]
@@ -134,7 +132,3 @@ def _drawn_slices(heights: NDArray, step: float) -> NDArray:
     apart = np.diff(planes) > 1.6 * step
     empty = np.r_[planes[np.r_[apart, True]] + step, planes[np.r_[True, apart]] - step]
     return np.unique(np.r_[planes, empty].round(2))
-
-
-def _slice_step_mm(grid: Grid) -> float:
-    return grid.voxel_mm3 / float(np.linalg.norm(np.cross(grid.affine[:3, 0], grid.affine[:3, 1])))

@@ -33,8 +33,11 @@ class Segmentation:
             if self.names.get(0) == "Background":
                 del self.names[0]
 
+    def references(self, _number: int) -> References:
+        return self._references
+
     @cached_property
-    def references(self) -> References:
+    def _references(self) -> References:
         series = items(self.dataset, "ReferencedSeriesSequence")
         return references(
             [text(i, "ReferencedSOPInstanceUID") for item in series for i in items(item, "ReferencedInstanceSequence")],
@@ -50,15 +53,15 @@ class Segmentation:
         sections = [section for plane in planes if (section := self._section(plane, number))]
         if not sections:
             raise DataError(f"The segment {self.names[number]!r} is empty. Remove the row.", "empty mask")
-        first = planes[0]
+        return Drawing(sections, self._references, partial(self._own_grid, planes[0]))
+
+    def _own_grid(self, first: Plane) -> tuple[Grid, bool]:
         measured = usual_step_mm(np.array([plane.position for plane in self._planes]) @ normal_of(first))
         declared = abs(decimal(of_frame(self.dataset, first.frame, "PixelMeasuresSequence"), "SpacingBetweenSlices"))
         step_mm = min(filter(None, [measured, declared or first.thickness_mm]), default=0.0)
         # Slices may be thinner than their spacing; but frames twice as far apart as that have omitted ones between.
         step_mm = measured if not declared and measured < 1.9 * step_mm and measured else step_mm
-        return Drawing(
-            sections, self.references, np.array(first.position), np.reshape(first.layout[2:], (2, 3)), lambda: step_mm
-        )
+        return _grid_of(first, step_mm or 1.0), step_mm > 0
 
     @cached_property
     def _planes(self) -> tuple[Plane, ...]:
@@ -83,12 +86,8 @@ class Segmentation:
             )
         if (box := bounding_box(inside)) is None:
             return None
-        affine = np.eye(4)
         # How thick a frame is, `sections` decides; here it only has to reach the slice that takes it.
-        affine[:3] = np.column_stack(
-            [plane.layout[2:5], plane.layout[5:], normal_of(plane) * _ENDLESS_MM, plane.position]
-        )
-        grid = Grid(inside.shape, affine).crop(box)
+        grid = _grid_of(plane, _ENDLESS_MM).crop(box)
         corners = [(i, j, 0) for i in (-0.5, grid.shape[0] - 0.5) for j in (-0.5, grid.shape[1] - 0.5)]
         return Section(grid.to_mm(corners), partial(_fill, Volume.from_array(inside[box].astype(np.uint8), grid)))
 
@@ -97,5 +96,10 @@ class Segmentation:
         return Pixels(self.dataset)
 
 
-def _fill(frame: Volume, layer: Grid) -> NDArray:
-    return resample(frame, layer, "nearest")[:, :, 0] > 0
+def _grid_of(plane: Plane, step_mm: float) -> Grid:
+    shape, steps = (int(plane.layout[0]), int(plane.layout[1]), 1), (plane.layout[2:5], plane.layout[5:])
+    return Grid.along(shape, [*steps, normal_of(plane) * step_mm], plane.position)
+
+
+def _fill(frame: Volume, grid: Grid, k: int) -> NDArray:
+    return resample(frame, grid.crop((*grid.box[:2], slice(k, k + 1))), "nearest")[:, :, 0] > 0

@@ -1,5 +1,6 @@
 """A stack of slices as a volume, which decodes a slice only when it is needed."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from radlore.io.dicom.stacks import Stack
 from radlore.io.dicom.suv import Conversion, to_suv
 
 _AIR_HU = -1000
+_TISSUE_HU = (-900, 3000)
+_USUAL_UPTAKE_MIN = (30, 200)
 _PADDING_BELOW_HU = -1500  # scanners pad with -2000 or less, and do not always say so
 
 
@@ -36,15 +39,24 @@ def open_stack(stack: Stack, given: SuvInputs) -> Volume:
     lattice, header = lattice_of(stack), stack.first
     require_size(lattice.grid.shape, header.path)
     slices = _Slices(stack, lattice, given)
+    protocol = slices.protocol()
     acquisition = Acquisition(
         modality=header.modality,
         series=header.series,
         images=stack.uids,
         slices=np.sort(np.r_[lattice.acquired, lattice.missing]),
         missing=lattice.missing,
-        protocol=slices.protocol(),
+        protocol=protocol,
+        caveats=tuple(_caveats(protocol)),
     )
     return Volume(lattice.grid, slices.read, acquisition)
+
+
+def _caveats(protocol: dict[str, str]) -> Iterator[str]:
+    if (minutes := protocol.get("pet_uptake_min")) and not _USUAL_UPTAKE_MIN[0] <= float(minutes) <= _USUAL_UPTAKE_MIN[
+        1
+    ]:
+        yield f"The PET's header gives an unusual uptake time of {minutes} min; if that is wrong, so is its SUV."
 
 
 class _Slices:
@@ -112,7 +124,9 @@ class _Slices:
             if self.stack.first.modality == "CT" and has(dataset, "PixelPaddingValue"):
                 value = integer(dataset, "PixelPaddingValue", -(2**31), signed=(signed := stored.dtype.kind == "i"))
                 low, high = sorted([value, integer(dataset, "PixelPaddingRangeLimit", value, signed=signed)])
-                if not (high * slope + intercept < _PADDING_BELOW_HU):
+                low_hu, high_hu = low * slope + intercept, high * slope + intercept
+                # A declared value that tissue has too, such as 0 HU, would punch air into the lesion.
+                if high_hu >= _PADDING_BELOW_HU and (high_hu < _TISSUE_HU[0] or low_hu > _TISSUE_HU[1]):
                     stored = np.where(
                         (stored >= low) & (stored <= high), np.float32((_AIR_HU - intercept) / slope), stored
                     )

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 from pydicom.valuerep import DT
 
@@ -67,8 +67,8 @@ def _from_activity(image: Elements, first_acquired: str, given: SuvInputs, to_bq
 def _scan_start(image: Elements, first_acquired: str, half_life_s: float) -> tuple[datetime, str]:
     """The moment that the scanner corrected to. Post-processing often rewrites the series time to a later one."""
     series = _moment(text(image, "SeriesDate"), text(image, "SeriesTime"))
-    date, _, time = first_acquired.partition(" ")
-    earliest = _moment(date or text(image, "SeriesDate"), time)
+    date, _, clock = first_acquired.partition(" ")
+    earliest = _moment(date or text(image, "SeriesDate"), clock)
     if series and (earliest is None or series <= earliest + timedelta(seconds=1)):
         return series, "corrected to the series time"
     if text(image, "Manufacturer").upper().startswith("GE") and (private := _moment(text(image, _GE_SCAN_TIME))):
@@ -93,18 +93,20 @@ def _since_injection_s(drug: Elements, moment: datetime, half_life_s: float) -> 
     injection = dated or _moment(f"{moment:%Y%m%d}", text(drug, "RadiopharmaceuticalStartTime"))
     if injection is None or (dated is None and half_life_s > 6 * _HOUR_S):
         raise _lacking("RadiopharmaceuticalStartDateTime")
+    if injection.time() == time(0):
+        raise _cannot("its injection time is 00:00:00, as anonymisers leave it", "Export it again with its times")
     elapsed_s = (moment - injection).total_seconds()
     if half_life_s <= 6 * _HOUR_S:
         # The clock alone decides: the injection may be before midnight, and anonymisers shift dates unevenly.
         elapsed_s = (elapsed_s + _HOUR_S) % _DAY_S - _HOUR_S
-    if not -300 <= elapsed_s <= 6 * half_life_s:
+    if not -300 <= elapsed_s <= 4 * half_life_s:
         raise _cannot(f"its times put the scan {elapsed_s / 60:.0f} min after the injection", "Correct them")
     return elapsed_s
 
 
-def _moment(date: str, time: str | None = None) -> datetime | None:
+def _moment(date: str, clock: str = "") -> datetime | None:
     """From a date and a time, or from both in one. Without at least hours and minutes it is no moment."""
-    joined = date + (time or "").replace(":", "")
+    joined = date + clock.replace(":", "")
     return DT(joined).replace(tzinfo=None) if len(date) >= 8 and len(joined) >= 12 else None
 
 

@@ -53,6 +53,10 @@ def gather(
     refused = no_centre | follow_up.refused | blocked(lesions)
     intake.refuse_if_many_unusable(lesions, refused, len(lesions))
     intake.require_cases(patients, follow_up.survival.event, folds, "events")
+    if centre is not None:
+        longest = pd.Series(follow_up.survival.time).groupby(centres).transform("max").to_numpy()
+        informative = follow_up.survival.event & (follow_up.survival.time < longest)
+        intake.require_cases(patients, informative, folds, f"events that someone of the same {centre!r} outlived")
     if several := sorted(name for name, count in Counter(patients).items() if count > 1):
         log.warning("%d patient(s) have several lesions, each of which is a case: %s", len(several), listed(several))
     work = partial(_prepare, settings)

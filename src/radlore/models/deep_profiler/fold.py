@@ -32,6 +32,7 @@ class FittedFold:
     """`held_out` has a row per test lesion, indexed like the usable lesions."""
 
     scale: FoldScale
+    high_risk_above: float
     arrays: dict[str, NDArray]
     history: pd.DataFrame
     held_out: pd.DataFrame
@@ -75,10 +76,11 @@ def fit_fold(
     scale = FoldScale(offset=offset, slope=slope, feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()})
 
     score = scale.score(raw)
+    median = float(np.median(score[np.r_[split.train, split.validation]]))
     held_out = pd.DataFrame(
         {
             "score": score,
-            "risk_group": risk_group(score, float(np.median(score[np.r_[split.train, split.validation]]))),
+            "risk_group": risk_group(score, median),
             "feature_error": np.nansum((outputs[:, 1:] - targets) ** 2, axis=1),
             "feature_variance": np.nansum(targets**2, axis=1),
         }
@@ -88,7 +90,7 @@ def fit_fold(
         arrays |= store.nested(name, checkpoint.weights)
     history = pd.DataFrame(trained.history)
     history["kept"] = history["epoch"] == scale.epochs[settings.checkpoint]
-    return FittedFold(scale, arrays, history, held_out.iloc[split.test])
+    return FittedFold(scale, median, arrays, history, held_out.iloc[split.test])
 
 
 def shrunken_slope(standard_score: NDArray, loss: MultiTaskLoss, rows: NDArray) -> float:

@@ -78,7 +78,8 @@ class DeepProfiler:
             settings=settings,
             feature_names=tuple(data.features.columns),
             folds=tuple(fold.scale for fold in folds),
-            high_risk_above=held_out["score"].median(),
+            # A single fold's held-out patients are for scoring only.
+            high_risk_above=held_out["score"].median() if len(folds) > 1 else folds[0].high_risk_above,
             protocols=protocol_mix(patch.protocol for patch in data.patches),
             fingerprints=intake.fingerprints_seen(data.patches, splits),
         )

@@ -77,7 +77,12 @@ def gather(cohort: Cohort, labels: Labels, settings: NodeSettings, folds: int, j
 
     require_enough(labels.refused, patients, labels.flags)
     margin = margin_needed(settings.training.augmentation, settings.patch.shape, settings.patch.spacing_mm)
-    work = partial(read_node, settings=settings, use_pet=True, margin=margin)
+    # Too few PETs for a model are not read, so that a faulty one cannot cost its patient.
+    has_pet = np.array(["pet" in lesion.images for lesion in lesions])[~labels.unlabelled]
+    use_pet = has_pet.all() or len(set(patients[~labels.unlabelled][has_pet])) >= settings.least_patients
+    if has_pet.any() and not use_pet:
+        log.warning("Fewer than %d patients have a PET, so there will be no PET-CT model.", settings.least_patients)
+    work = partial(read_node, settings=settings, use_pet=bool(use_pet), margin=margin)
     outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=labels.refused)
 
     usable = {i: o.value for i, o in enumerate(outcomes) if o.value and not labels.unlabelled[i]}

@@ -73,7 +73,10 @@ def _pooled(
     numbered = list(enumerate(folds, start=1))
     held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in numbered)
     parts, rows = held_out[["radiomics_log_odds", "cnn_log_odds"]].to_numpy(), held_out.index
-    fusion = Fusion.fit(parts, data.malignant[rows], data.small[rows], settings.calling)
+    # A single fold's held-out patients are for scoring only.
+    fusion = (
+        Fusion.fit(parts, data.malignant[rows], data.small[rows], settings.calling) if folds[1:] else folds[0].fusion
+    )
     return FittedEnsemble(
         Ensemble(feature_names=names, fusion=fusion, started_from=origin),
         [fold.member for fold in folds],

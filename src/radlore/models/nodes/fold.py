@@ -28,6 +28,7 @@ class FittedFold:
     """`held_out` has a row per test node, indexed like the labelled nodes. `tables` feed the report."""
 
     member: Member
+    fusion: Fusion
     held_out: pd.DataFrame
     tables: dict[str, pd.DataFrame]
 
@@ -85,14 +86,16 @@ def fit_fold(
         ),
         "features": pd.DataFrame({"feature": np.array(names)[svm.support_]}),
     }
-    return FittedFold(member, _second_stage(data, split, rows, parts, settings.calling), tables)
+    known = split.validation
+    fusion = Fusion.fit(parts[: len(known)], data.malignant[known], data.small[known], settings.calling)
+    return FittedFold(member, fusion, _held_out(data, split, parts, fusion, settings.calling), tables)
 
 
-def _second_stage(data: NodeData, split: Split, rows: NDArray, parts: NDArray, calling: Calling) -> pd.DataFrame:
+def _held_out(data: NodeData, split: Split, parts: NDArray, fusion: Fusion, calling: Calling) -> pd.DataFrame:
     """The test nodes' probabilities and calls, by rules set on the validation nodes, which come first."""
-    known = slice(len(split.validation))
+    rows, known = np.r_[split.validation, split.test], slice(len(split.validation))
     malignant, small = data.malignant[split.validation], data.small[split.validation]
-    table = Fusion.fit(parts[known], malignant, small, calling)(parts).set_axis(rows)
+    table = fusion(parts).set_axis(rows)
     log_volume = np.log(data.volume_mm3)
     by_size = Calibration.from_scratch(log_volume[split.train], data.malignant[split.train])
     rivals = {"radiomics": table["p_radiomics"], "cnn": table["p_cnn"], "size": expit(by_size(log_volume[rows]))}

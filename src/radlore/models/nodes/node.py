@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
 from radlore.core.resample import resample_mask
+from radlore.core.units import require_coverage
 from radlore.core.volume import Mask
 from radlore.io.scans import Scans
 from radlore.models.nodes.settings import Calling, NodeSettings
@@ -18,7 +19,6 @@ from radlore.radiomics.engine import extract
 from radlore.radiomics.formulas import Features
 
 _FEWEST_VOXELS = 8
-_LEAST_COVERED_BY_PET = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,8 @@ def read_node(scans: Scans, settings: NodeSettings, *, use_pet: bool, margin: Ar
             "node too small",
         )
     modalities: tuple[Modality, ...] = ("ct", "pet") if use_pet and "pet" in scans.lesion.images else ("ct",)
-    if "pet" in modalities and (covered := mask.share_inside(scans.image("pet").grid)) < _LEAST_COVERED_BY_PET:
-        raise DataError(
-            f"The PET covers {covered:.0%} of the node. Check that it is aligned with the CT, or empty the pet "
-            "cell to use a CT-only model.",
-            "PET does not cover the node",
-        )
+    if "pet" in modalities:
+        require_coverage(scans.image("pet"), mask)
     channels: tuple[Channel, ...] = ("mask", *modalities) if settings.network.sees_contour else modalities
     patch = make_patch(scans, settings.patch, channels, margin)
     features = {

@@ -66,7 +66,6 @@ class NodeClassifier:
         labels = read_labels(cohort, self.label, self.benign, self.site, self.centre)
         pools = pool_sites(labels.sites, [self.site_groups] if isinstance(self.site_groups, str) else self.site_groups)
         data = gather(cohort, labels, settings, self.folds, jobs)
-        excluded = intake.exclusions(data.outcomes)
 
         split_rng, training_rng, interval_rng = np.random.default_rng(seed).spawn(3)
         strata = [data.malignant, data.sites, data.has_pet, data.centres, ~data.malignant]
@@ -88,7 +87,8 @@ class NodeClassifier:
             )
             model = NodeModel(description, {name: ensemble.members for name, ensemble in fitted.items()})
             held_out = _as_in_use(data, plan, fitted)
-            predictions = _every_row(model, cohort, data, held_out, where)
+            data, predictions = _every_row(model, cohort, data, held_out, where)
+        excluded = intake.exclusions(data.outcomes)
         return replace(model, validation=_record(data, splits, fitted, held_out, predictions, excluded, interval_rng))
 
     def _source(self) -> NodeModel | None:
@@ -116,8 +116,8 @@ def _as_in_use(data: NodeData, plan: list[Planned], fitted: dict[str, FittedEnse
 
 def _every_row(
     model: NodeModel, cohort: Cohort, data: NodeData, held_out: pd.DataFrame, device: torch.device
-) -> pd.DataFrame:
-    """Labelled nodes as their fold scored them, and unlabelled ones as `predict` would."""
+) -> tuple[NodeData, pd.DataFrame]:
+    """Labelled nodes as their fold scored them, and unlabelled ones as `predict` would, refusals included."""
     (sites, refused), labelled = model.admit(cohort), set(data.positions)
     outcomes = [
         replace(o, value=None, error=refused[i]) if i in refused and o.value else o for i, o in enumerate(data.outcomes)
@@ -126,7 +126,7 @@ def _every_row(
     values = held_out[[*COLUMNS, "fold"]].set_axis(data.positions[held_out.index])
     if others:
         values = pd.concat([values, model.score(others, sites, device)])
-    return intake.mark_unscored(outcome_table(outcomes, values), "probability")
+    return replace(data, outcomes=outcomes), intake.mark_unscored(outcome_table(outcomes, values), "probability")
 
 
 def _record(

@@ -24,7 +24,7 @@ def starting_points(source: NodeModel, data: NodeData, plan: Sequence[Planned]) 
     """For each planned model that the source can start: the name and members of the one that does."""
     seen = set(source.description.fingerprints)
     if known := sorted(
-        {p for p, node in zip(data.patients, data.nodes, strict=True) if node.patch.fingerprint in seen}
+        {p for p, node in zip(data.patients, data.nodes, strict=True) if seen.intersection(node.patch.fingerprints)}
     ):
         raise DataError(
             f"The model to start from was trained on {len(known)} of these patients ({listed(known)}), so scoring "
