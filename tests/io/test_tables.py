@@ -32,6 +32,11 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(text, encoding, tmp_
     assert content(tmp_path / "other.csv") == (lesions, days, drugs)
 
 
+def test_utf_8_is_never_mistaken_for_a_windows_encoding(tmp_path):
+    (tmp_path / "c.csv").write_bytes(CLEAN.replace("Zoë", "狠久憾标").encode())
+    assert rl.read_cohort(tmp_path / "c.csv").patients == {"007", "狠久憾标"}
+
+
 def test_a_workbook_is_searched_for_its_table_and_keeps_the_zeros_it_shows(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

@@ -1,6 +1,7 @@
 """The radlore command. Nothing heavy is imported until a command runs."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
@@ -113,6 +114,8 @@ def settings(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the console cannot show
     try:
         app(prog_name="radlore")
     except rl.DataError as error:

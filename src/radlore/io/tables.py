@@ -22,6 +22,7 @@ CohortSource: TypeAlias = Cohort | pd.DataFrame | str | Path
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # of those that fit, the first; the last fits nearly anything
 _HEADER_WITHIN_ROWS = 100
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
@@ -77,10 +78,10 @@ def _under_header(rows: list[list[Cell]], at: int, path: Path) -> pd.DataFrame:
 
 def read_text(path: Path) -> str:
     """A text file in an encoding that Excel or Notepad saves."""
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10)
+    if not matches:
         raise DataError(f"{path} is not text. Save it as UTF-8.")
-    return str(match)
+    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
 
 
 def _text_rows(path: Path, wanted: set[str]) -> list[list[Cell]]:

@@ -54,7 +54,7 @@ def require_cases(groups: NDArray, cases: NDArray, folds: int, what: str) -> Non
     if found < needed:
         fewer = f", or use at most {found // 2} folds" if found >= 8 else ""
         raise DataError(
-            f"Too few {what}: {found} usable, distinct patient(s), and {folds} fold(s) need {needed}. Add patients{fewer}."
+            f"Too few {what}: {found} distinct patient(s), and {folds} fold(s) need {needed}. Add patients{fewer}."
         )
 
 
