@@ -6,12 +6,22 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer, echo
+from typer.core import TyperGroup
 
 import radlore as rl
 from radlore.cli import options, prepare, train
 from radlore.cli.printing import finish_table, summarise_run
 
+_ORDER = ["demo", "index", "check", "convert", "features", "train", "predict", "explain", "settings"]
+
+
+class _InOrderOfUse(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        return sorted(self.commands, key=_ORDER.index)
+
+
 app = Typer(
+    cls=_InOrderOfUse,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -107,7 +117,7 @@ def settings(
     kind: Annotated[str, Argument(metavar="outcome|nodes|features", help="What the settings are for.")],
     name: Annotated[str | None, Argument(metavar="[NAME]", help="A preset; without it, the default.")] = None,
 ) -> None:
-    """Print a preset as commented TOML, to edit and pass to --settings."""
+    """Print a preset as commented TOML, to edit for --settings."""
     from radlore.io.settings_files import to_toml
 
     echo(to_toml(rl.preset(kind, name)), nl=False)

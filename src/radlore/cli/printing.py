@@ -18,10 +18,11 @@ _MOST_SHOWN = 10
 def finish_table(table: pd.DataFrame, path: Path) -> None:
     """Say what has no result and where the table is, and exit with 1 if any row has none."""
     failed = table.loc[table["status"] != "ok", "status"]
-    for status in failed[:_MOST_SHOWN]:
+    causes = failed.unique()
+    for status in causes[:_MOST_SHOWN]:
         echo(status, err=True)
-    if len(failed) > _MOST_SHOWN:
-        echo(f"... and {len(failed) - _MOST_SHOWN} more; see the status column.", err=True)
+    if len(causes) > _MOST_SHOWN:
+        echo(f"... and {len(causes) - _MOST_SHOWN} more; see the status column.", err=True)
     warned = int((table["warnings"] != "").sum())
     caveat = f", {warned} with warnings" if warned else ""
     echo(f"{len(table) - len(failed)} of {len(table)} rows are ok{caveat}: {path}")

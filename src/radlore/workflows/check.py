@@ -122,7 +122,7 @@ def _inspect(folder: Path, scans: Scans) -> _Seen:
         volume_ml=mask.volume_mm3 / 1000, voxels=mask.count, pieces=pieces, slice_mm=mask.grid.spacing_mm.max()
     )
     if pieces > 1:
-        warn(f"The mask is in {pieces} pieces; if they are separate lesions, index with --split.")
+        warn(f"The mask is in {pieces} pieces; if they are separate lesions, give each a row (index --split).")
     if mask.count < _FEW_VOXELS or min(mask.voxels.shape) == 1:
         warn(f"The mask has {mask.count} voxels on {min(mask.voxels.shape)} slice(s), too few for reliable texture.")
     for modality, image in images.items():

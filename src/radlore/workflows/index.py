@@ -13,7 +13,7 @@ from radlore.core.cohort import PROTOCOL_COLUMNS, UNUSABLE, Cohort
 from radlore.core.errors import DataError, listed
 from radlore.io import clinical as sheets
 from radlore.io.dicom.crawl import crawl
-from radlore.io.dicom.headers import Header, Skipped
+from radlore.io.dicom.headers import SHUT_ARCHIVE, Header, Skipped
 from radlore.io.dicom.linking import Linked, link_patient
 from radlore.io.lesions import map_lesions
 from radlore.io.masks import connected_pieces
@@ -86,11 +86,12 @@ def index(
         raise DataError(f"{export} holds no usable DICOM among its {found.files} files ({reasons}). Check the path.")
 
     rows = [row for part in linked for row in part.rows]
-    if damaged := [item for item in found.skipped if item.damaged]:
-        # Whose they are cannot be known, so they get a row of their own rather than vanish.
-        first = f"{damaged[0].path} {damaged[0].reason}".rstrip(".")
-        fact = f"{len(damaged)} file(s) could not be read, so a patient or scan may be missing"
-        rows.append({"status": f"{UNUSABLE}{fact}: {first}."})
+    # Whole patients may be in an archive that did not open, so it gets a row rather than vanish.
+    rows += [
+        {"status": f"{UNUSABLE}{item.path} {item.reason}."} for item in found.skipped if item.reason == SHUT_ARCHIVE
+    ]
+    if damaged := [item.path for item in found.skipped if item.damaged]:
+        log.warning("%d file(s) could not be read, so a scan may be missing: %s", len(damaged), listed(damaged, 3))
     table = _table(rows, root if output is not None else None)
     table = _split(table, root, jobs) if split else table
     table = table[[name for name in _COLUMNS if name in _ALWAYS or (table[name] != "").any()]]

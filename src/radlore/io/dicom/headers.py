@@ -12,6 +12,7 @@ from radlore.io.dicom.parsing import PIXELS, Elements, read_dataset
 
 IMAGES = ("CT", "PT", "MR")
 OWN_RESULT = "a result that radlore wrote"
+SHUT_ARCHIVE = "is an archive that is damaged, inside another, or not a zip: unpack it"
 MASKS = ("RTSTRUCT", "SEG")
 
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".xz")
@@ -60,8 +61,8 @@ def read_header(path: Path) -> Header | Skipped:
     except DataError as error:
         if error.reason != "not DICOM":
             return Skipped(path, str(error).removeprefix(f"{path} "), damaged=True)
-        if path.suffix.lower() in _ARCHIVES:
-            return Skipped(path, "is an archive that is damaged, inside another, or not a zip: unpack it", damaged=True)
+        if path.suffix.lower() in _ARCHIVES and not path.name.startswith("._"):  # those are macOS's notes on a file
+            return Skipped(path, SHUT_ARCHIVE)
         return Skipped(path, "not DICOM")
 
 
