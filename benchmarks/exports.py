@@ -71,9 +71,10 @@ def index(folder):
             (folder / f"many/{number}/CT").mkdir(parents=True)
             for name, content in files.items():
                 (folder / f"many/{number}/{name}").write_bytes(content.replace(b"113_HM10395", b"%011d" % number))
-        seconds, peak_gb = radlore("index", folder / "many", "--roi", "Tumor*", "-o", folder / f"{patients}.csv")
-        count = patients * len(files)
-        print(f"{count} files: {seconds:.1f} s, {count / seconds:.0f} files/s, {peak_gb:.2f} GB", flush=True)
+        for jobs in (1, 2):
+            options = ["--roi", "Tumor*", "--jobs", jobs, "--overwrite", "-o", folder / "cohort.csv"]
+            (seconds, peak_gb), count = radlore("index", folder / "many", *options), patients * len(files)
+            print(f"{count} files, {jobs} core(s): {count / seconds:.0f} files/s, {peak_gb:.2f} GB", flush=True)
 
 
 def predict(folder, model):
