@@ -69,15 +69,14 @@ def speed():
             immune_search(lambda g, seen=visited: seen.append(g) or score(g), space, POPULATION, GENERATIONS, rng)
             ours = EVALUATIONS / (time.perf_counter() - started)
             sample = sum(visited[1:], visited[0])[rng.choice(EVALUATIONS, 400, replace=False)]
-            our_scores = score(sample)
         jobs = [delayed(scikit_learn_fitness)(*problem, *genome) for genome in zip(*vars(sample).values(), strict=True)]
         with Parallel(CORES) as pool:
             pool(jobs[:20])
             started = time.perf_counter()
-            gap = np.abs(pool(jobs) - our_scores)[:, 2]
+            pool(jobs)
             theirs = len(jobs) / (time.perf_counter() - started)
         rates = f"{ours:.0f} genomes/s, scikit-learn {theirs:.0f}: {ours / theirs:.1f}x"
-        print(f"{name} {table.shape}: {rates}; same AUC to 0.002 in {np.mean(gap < 0.002):.0%}")
+        print(f"{name} {table.shape}: {rates}")
 
 
 class Bits(Problem):

@@ -75,6 +75,13 @@ def test_the_estimator_finds_the_informative_features_and_is_calibrated_on_new_r
     np.testing.assert_array_equal(two.predict_proba(table[300:])[:, 1], probability)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_probabilities_stay_calibrated_when_c_is_so_small_that_every_row_is_a_support_vector(seed):
+    table, labels = make_classification(2157, 6, weights=[0.72], class_sep=0.7, random_state=seed)
+    search = rl.ImmuneSVM(6, 1, log2_c=(-5, -4), log2_gamma=(-9, -8), random_state=0).fit(table[:157], labels[:157])
+    assert search.predict_proba(table[157:])[:, 1].mean() == pytest.approx(labels[157:].mean(), abs=0.15)
+
+
 def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
     rng = np.random.default_rng(0)
     table, labels, groups = (

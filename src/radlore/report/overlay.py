@@ -34,7 +34,9 @@ def save_overlay(view: View, maps: Mapping[str, NDArray], title: str, path: Path
             for axes, heat in zip(rows[:, column], [None, *maps.values()], strict=True):
                 _draw_plane(axes, view, heat, axis, sides)
         for row, label in zip(rows[1:], maps, strict=True):
-            figure.colorbar(ScalarMappable(Normalize(0, 1), "inferno"), ax=row, label=label, shrink=0.8)
+            figure.colorbar(
+                ScalarMappable(Normalize(0, 1), "inferno"), cax=row[-1].inset_axes((1.05, 0.1, 0.05, 0.8)), label=label
+            )
         figure.suptitle(title)
         figure.savefig(draft, dpi=110)
 

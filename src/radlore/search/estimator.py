@@ -8,7 +8,6 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.svm import SVC
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,6 +16,7 @@ from radlore.core.errors import DataError
 from radlore.core.splits import deal
 from radlore.search.fitness import decisions, fitness
 from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA, Genomes, Space, immune_search
+from radlore.search.smo import fit_svm, rbf_kernel
 from radlore.search.svm import PlainSvm, Scaling
 from radlore.stats.calibration import Calibration
 
@@ -99,14 +99,12 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         self.pareto_support_[:, scaling.columns] = front.features
         self.pareto_parameters_, self.support_ = 2.0**front.parameters, self.pareto_support_[0]
         cost, gamma = self.pareto_parameters_[0]
-        machine = SVC(C=cost, gamma=gamma, class_weight="balanced").fit(features[:, chosen], positive)
-        line = Calibration.from_scratch(held_out, positive)
+        kernel = rbf_kernel(features[:, chosen].astype(np.float32), gamma)
+        weights, _, bias = fit_svm(kernel, positive, np.ones(len(table), dtype=bool), cost)
+        line, support = Calibration.from_scratch(held_out, positive), weights != 0
+        vectors = features[support][:, chosen]
         self.svm_ = PlainSvm(
-            scaling.only(chosen),
-            machine.support_vectors_,
-            line.slope * machine.dual_coef_[0],
-            line(machine.intercept_),
-            np.array([gamma]),
+            scaling.only(chosen), vectors, line.slope * weights[support], line(np.array([bias])), np.array([gamma])
         )
         return self
 

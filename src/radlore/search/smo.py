@@ -1,4 +1,4 @@
-"""Cross-validating a support vector machine on one kernel matrix.
+"""Fitting and cross-validating a support vector machine on one kernel matrix.
 
 The solver is sequential minimal optimisation with second-order pair selection (Fan, Chen and Lin 2005), as in
 LIBSVM. Each fold works on the whole matrix, with its held-out rows pinned at zero: nothing is copied, and their
@@ -24,36 +24,45 @@ def rbf_kernel(features: NDArray, gamma: float) -> NDArray:
 
 @njit(cache=True, nogil=True)
 def held_out_decisions(kernel: NDArray, positive: NDArray, fold: NDArray, cost: float) -> NDArray:
-    """Each row's decision value from the SVM of the other folds, whose classes are weighted equally."""
-    sign = np.where(positive, np.float32(1), np.float32(-1))
+    """Each row's decision value from the SVM of the other folds."""
     decision = np.empty(len(fold))
     for held_out in range(fold.max() + 1):
-        rows, positives = 0, 0
-        for k in range(len(fold)):
-            rows += fold[k] != held_out
-            positives += fold[k] != held_out and positive[k]
-        low, high = np.zeros(len(fold)), np.zeros(len(fold))
-        for k in range(len(fold)):
-            if fold[k] != held_out and positive[k]:
-                high[k] = cost * rows / (2 * positives)
-            elif fold[k] != held_out:
-                low[k] = -cost * rows / (2 * (rows - positives))
-        residual = sign.copy()
-        bias = _solve(kernel, low, high, residual)
+        _, values, _ = fit_svm(kernel, positive, fold != held_out, cost)
         for k in range(len(fold)):
             if fold[k] == held_out:
-                decision[k] = sign[k] - residual[k] + bias
+                decision[k] = values[k]
     return decision
 
 
+@njit(cache=True, nogil=True)
+def fit_svm(kernel: NDArray, positive: NDArray, used: NDArray, cost: float) -> tuple[NDArray, NDArray, float]:
+    """The SVM of the `used` rows, with the classes weighted equally: coefficients, every row's decision, and bias."""
+    n, rows, positives = len(used), 0, 0
+    for k in range(n):
+        rows += used[k]
+        positives += used[k] and positive[k]
+    low, high, coefficient, residual = np.zeros(n), np.zeros(n), np.zeros(n), np.empty(n, np.float32)
+    for k in range(n):
+        residual[k] = 1 if positive[k] else -1
+        if used[k] and positive[k]:
+            high[k] = cost * rows / (2 * positives)
+        elif used[k]:
+            low[k] = -cost * rows / (2 * (rows - positives))
+    bias = float(_solve(kernel, low, high, coefficient, residual))
+    decision = np.empty(n)
+    for k in range(n):
+        decision[k] = (1 if positive[k] else -1) - residual[k] + bias
+    return coefficient, decision, bias
+
+
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _solve(kernel: NDArray, low: NDArray, high: NDArray, residual: NDArray) -> np.floating:
+def _solve(kernel: NDArray, low: NDArray, high: NDArray, coefficient: NDArray, residual: NDArray) -> np.floating:
     """Find coefficients b, from `low` to `high` and summing to 0, that maximise b.y - b.K.b / 2.
 
-    `residual` starts as y and ends as y - K.b. Returns the bias.
+    `coefficient` starts at 0, and `residual` as y; it ends as y - K.b. Returns the bias.
     """
     n = len(residual)
-    coefficient, merit = np.zeros(n), np.empty(n, np.float32)
+    merit = np.empty(n, np.float32)
     no_rise, no_fall = np.empty(n, np.float32), np.empty(n, np.float32)
     for k in range(n):
         no_rise[k], no_fall[k] = _BARRED * (high[k] == 0), _BARRED * (low[k] == 0)
@@ -75,10 +84,14 @@ def _solve(kernel: NDArray, low: NDArray, high: NDArray, residual: NDArray) -> n
         row_j = kernel[j]
         room_i, room_j = high[i] - coefficient[i], coefficient[j] - low[j]
         step = min(room_i, room_j, (top - residual[j]) / (2.000002 - 2 * row_i[j]))
-        coefficient[i] = high[i] if step == room_i else coefficient[i] + step
-        coefficient[j] = low[j] if step == room_j else coefficient[j] - step
+        coefficient[i] += step
+        coefficient[j] -= step
         for k in (i, j):
-            no_rise[k], no_fall[k] = _BARRED * (coefficient[k] >= high[k]), _BARRED * (coefficient[k] <= low[k])
+            # With a small C every coefficient ends on a bound, and a range of biases is optimal. One left just off
+            # its bound by rounding would pick an end of that range, as happens in LIBSVM, rather than the middle.
+            near = 1e-9 * (high[k] - low[k])
+            no_rise[k] = _BARRED * (coefficient[k] >= high[k] - near)
+            no_fall[k] = _BARRED * (coefficient[k] <= low[k] + near)
         change = np.float32(step)
         for k in range(n):
             residual[k] -= change * (row_i[k] - row_j[k])
