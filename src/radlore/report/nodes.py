@@ -88,7 +88,7 @@ def _draw_fronts(figure: Figure, table: pd.DataFrame) -> None:
     chosen = table[table["chosen"]]
     (stars,) = axes.plot(chosen["specificity"], chosen["sensitivity"], "*", color=VERMILION, ms=10)
     axes.set(xlabel="Specificity", ylabel="Sensitivity")
-    axes.legend([line, stars], ["A fold's front", "Its best AUC, which is used"])
+    figure.legend([line, stars], ["A fold's front", "Its best AUC, which is used"], loc="outside lower center", ncols=2)
 
 
 def _draw_features(figure: Figure, table: pd.DataFrame) -> None:

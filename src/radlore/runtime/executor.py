@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 # Starting workers costs about a second and a half, so shorter jobs stay in this process.
 _WORTH_WORKERS_S = 4.0
-_IDLE_S = 5
+_IDLE_S = 2
 
 
 def cores(jobs: int | None) -> int:
