@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import radlore as rl
+from radlore.models.nodes.fusion import Fusion
 from radlore.synthetic.neck import neck_patients
 from support.cohorts import write_nifti_cohort
 from support.phantoms import save
@@ -143,3 +144,14 @@ def test_other_nodes_of_a_scan_are_recognised_under_any_name(neck):
     assert (model.validation.predictions.groupby(rows["ct"][first].to_numpy())["fold"].nunique() == 1).all()
     with pytest.raises(rl.DataError, match="was trained on 50 of these patients"):
         replace(recipe, start_from=model).fit(rows[~first])
+
+
+@pytest.mark.parametrize(
+    ("preset", "nodes", "weight"), [("paper", 4000, 2 / 3), ("default", 4000, 0.91), ("default", 4, 0.62)]
+)
+def test_the_fusion_trusts_the_better_part_as_far_as_the_nodes_allow(preset, nodes, weight):
+    malignant = np.arange(nodes) % 2 == 0
+    parts = np.column_stack([np.where(malignant, 2.0, -2.0), np.zeros(nodes)])
+    fusion = Fusion.fit(parts, malignant, malignant | True, rl.preset("nodes", preset).calling)
+    assert fusion.radiomics_weight == pytest.approx(weight, abs=0.01)
+    assert (fusion(parts)["call"][malignant] == "malignant").all()

@@ -15,6 +15,7 @@ from radlore.stats.classification import auc
 from radlore.stats.evidence import evidential_reasoning
 
 _FEWEST_SMALL_POSITIVES = 3
+_NODES_FOR_HALF_TRUST = 5
 
 
 class Fusion(Settings):
@@ -30,9 +31,7 @@ class Fusion(Settings):
     def fit(cls, parts: NDArray, malignant: NDArray, small: NDArray, calling: Calling) -> Fusion:
         """`parts` must come from nodes that neither the search nor the gradients saw."""
         radiomics, cnn = (Calibration.adjusting(part, malignant) for part in parts.T)
-        merit = np.array([auc(part, malignant)(np.ones((1, len(part))))[0] for part in parts.T])
-        merit = np.maximum(merit - (0.5 if calling.weights == "auc-above-chance" else 0), 0.05)
-        weight = float(merit[0] / merit.sum())
+        weight = _radiomics_weight(parts, malignant, calling)
         log_odds = _fuse(radiomics(parts[:, 0]), cnn(parts[:, 1]), weight)
         fused = Calibration.adjusting(log_odds, malignant)
         threshold = choose_threshold(expit(fused(log_odds)), malignant, small, calling)
@@ -56,6 +55,17 @@ def choose_threshold(probability: NDArray, malignant: NDArray, small: NDArray, c
     """On the nodes under the size limit, or on all when too few of those are malignant."""
     rows = small if (small & malignant).sum() >= _FEWEST_SMALL_POSITIVES else slice(None)
     return threshold_for_sensitivity(probability[rows], malignant[rows], calling.sensitivity)
+
+
+def _radiomics_weight(parts: NDArray, malignant: NDArray, calling: Calling) -> float:
+    merit = np.array([auc(part, malignant)(np.ones((1, len(part))))[0] for part in parts.T])
+    merit = np.maximum(merit - (0.5 if calling.weights == "auc-above-chance" else 0), 0.05)
+    share = float(merit[0] / merit.sum())
+    if calling.weights == "auc":
+        return share
+    # An AUC on a handful of nodes is mostly luck, so it moves the weights only part of the way from equal.
+    rarer = int(min(malignant.sum(), (~malignant).sum()))
+    return 0.5 + (share - 0.5) * rarer / (rarer + _NODES_FOR_HALF_TRUST)
 
 
 def _fuse(radiomics: NDArray, cnn: NDArray, radiomics_weight: float) -> NDArray:

@@ -31,7 +31,8 @@ class Calling(Settings):
     """From the two probabilities to a call."""
 
     weights: Literal["auc", "auc-above-chance"]
-    """The fusion's weights are in proportion to each part's validation AUC, or to its excess over 0.5."""
+    """The fusion's weights are in proportion to each part's validation AUC, or to its excess over 0.5;
+    the second is drawn towards equal weights when either class has few nodes."""
     sensitivity: float = Field(0.9, gt=0, le=1)
     """The threshold is chosen for this sensitivity, on validation nodes under the size limit."""
     size_limit_mm: float = Field(17.0, gt=0)
@@ -72,6 +73,7 @@ _PAPER = NodeSettings(
     network=NodeNetwork(channels=(64,) * 11 + (32,), sees_contour=False, dense=256, dropout=0.05),
     training=Training(
         epochs=200,
+        batch_size=8,
         learning_rate=1e-5,
         schedule="constant",
         weight_decay=0,
@@ -87,6 +89,7 @@ _DEFAULT = _PAPER.changed(
     network={"channels": (16,) * 5 + (32,) * 7, "sees_contour": True, "dense": 64, "dropout": 0},
     training={
         "epochs": 24,
+        "batch_size": 16,
         "learning_rate": 1e-3,
         "schedule": "one-cycle",
         "weight_decay": 1e-4,
