@@ -32,3 +32,9 @@ def test_a_crop_of_soft_tissue_alone_is_taken_as_hounsfield_units():
     ct, mask = phantom()
     tissue = rl.Volume.from_array(np.random.default_rng(0).normal(50, 10, ct.grid.shape), ct.grid)
     assert rl.features(tissue, mask)["stat_mean"] == pytest.approx(50, abs=2)
+
+
+def test_a_mask_given_as_the_pet_is_refused():
+    _, mask = phantom()
+    with pytest.raises(rl.DataError, match="as a mask is"):
+        rl.features(mask.as_volume(), mask, modality="pet")

@@ -51,6 +51,11 @@ def require_suv(pet: Volume, near: Mask) -> None:
             "Convert it to body-weight SUV.",
             "PET not in SUV",
         )
+    if values.size and np.mean(values == 0) > 0.5 and (values == values.round()).all():
+        raise DataError(
+            "The PET is whole numbers on a background of zeros, as a mask is. Give the PET, in body-weight SUV.",
+            "PET not in SUV",
+        )
 
 
 UNIT_CHECKS = {"ct": require_hounsfield, "pet": require_suv}

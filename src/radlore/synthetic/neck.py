@@ -2,7 +2,7 @@
 
 A malignant node tends to be larger, coarser in texture and brighter on PET, which both can see. The fat round it
 tends to be denser, which is outside the contour and so hidden from the radiomic features. Its contour tends to
-be drawn narrower than the node, which is not in the images and so hidden from the CNN.
+be drawn narrower than the node, which is not in the images and so hidden from a CNN without the contour.
 """
 
 from collections.abc import Iterator
