@@ -8,7 +8,7 @@ TINY_OUTCOME = rl.preset("outcome", "small").changed(
     channels=(4,) * 8,
     patch={"shape": (16, 16, 16), "spacing_mm": (3, 3, 3)},
     training={"epochs": 2},
-    features={"families": ["morph", "stat"], "wavelet": {"families": []}},
+    features={"families": ["morph", "stat"], "filters": []},
 )
 TINY_NODES = rl.preset("nodes", "small").changed(
     least_patients=10,

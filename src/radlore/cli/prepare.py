@@ -106,10 +106,36 @@ def convert(
 def features(
     cohort: options.Cohort,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The table to write: CSV, TSV or XLSX.")],
-    settings: options.Settings = None,
+    settings: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="A preset, a TOML file, or a PyRadiomics Params.yaml.  [default: ibsi]"),
+    ] = None,
+    margin: Annotated[float | None, Option(metavar="MM", help="Grow each region; a negative one shrinks it.")] = None,
+    ring: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="FROM TO", help="Measure the ring between two distances from the contour, in mm."),
+    ] = None,
+    each_label: Annotated[
+        bool, Option("--each-label", help="Where roi is empty, give every region in the mask a row.")
+    ] = False,
     jobs: options.Jobs = None,
 ) -> None:
-    """Compute IBSI radiomic features for every lesion and modality."""
+    """Compute radiomic features for every lesion and modality: IBSI's, or PyRadiomics'.
+
+    \b
+    Examples:
+      radlore features cohort.csv -o features.csv
+      radlore features cohort.csv --ring 0 5 -o around.csv
+      radlore features batch.csv --settings Params.yaml -o features.csv
+    """
     with rl.show_progress():
-        table = rl.cohort_features(cohort, output, settings=settings or "ibsi", jobs=jobs)
+        table = rl.cohort_features(
+            cohort,
+            output,
+            settings=settings or "ibsi",
+            margin_mm=margin,
+            ring_mm=ring,
+            each_label=each_label,
+            jobs=jobs,
+        )
     finish_table(table, output)

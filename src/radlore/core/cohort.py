@@ -88,7 +88,7 @@ class Cohort:
             columns=[cells.name_key(name) for name in frame.columns],
             dtype=object,
         )
-        cohort = cls(table, Path(root).absolute())
+        cohort = cls(table, Path(root).absolute())._as_batch_table()
         cohort.require("patient", "mask")
         if not cohort.modalities:
             raise DataError(f"The cohort has no column 'ct', 'pet' or 'image', only {listed(table)}. Add one.")
@@ -163,6 +163,21 @@ class Cohort:
             raise DataError(f"A test share of {test} of {len(patients)} patients leaves one side empty.")
         held_out = pd.Index(self.text("patient")).isin(patients[:count])
         return self.select(~held_out), self.select(held_out)
+
+    def _as_batch_table(self) -> Cohort:
+        """PyRadiomics' batch table has Image, Mask and perhaps Label, and need not name its patients."""
+        if self.modalities != ("image",):
+            return self
+        added = {}
+        if not self.has("patient"):
+            added["patient"] = self.text("id" if self.has("id") else "image")
+        if self.has("label") and not self.has("roi"):
+            labels = self.categories("label")
+            if all(label.isdecimal() and label != "0" for label in labels if label):
+                added["roi"] = labels
+        if self.has("label_channel") and set(self.categories("label_channel")) - {"", "0"}:
+            raise DataError("Label_channel is not offered. Name each segment in a column 'roi' instead.")
+        return replace(self, table=self.table.assign(**{name: pd.Series(c, dtype=object) for name, c in added.items()}))
 
     def _lesion(self, index: int, row: dict[str, str], suv: NDArray) -> Lesion:
         blocked = row["status"] if row["status"].startswith((AMBIGUOUS, UNUSABLE)) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ Box: TypeAlias = tuple[slice, ...]
 # depend on how a file is stored. It is far above the rounding of a header and far below a voxel.
 TIE_BREAK_MM = np.array([1.0e-3, 1.1e-3, 1.2e-3])
 
+_IDENTITY = np.eye(4)
 _CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
@@ -34,14 +36,25 @@ def box_shape(box: Box) -> tuple[int, ...]:
     return tuple(axis.stop - axis.start for axis in box)
 
 
+def box_within(inner: Box, outer: Box) -> Box:
+    """The inner box, counted from the outer one's corner."""
+    return tuple(slice(i.start - o.start, i.stop - o.start) for i, o in zip(inner, outer, strict=True))
+
+
 def bounding_box(voxels: NDArray) -> Box | None:
     """The smallest box that holds every non-zero voxel, or None when there is none."""
-    footprint = np.asarray(voxels.any(axis=2))
-    if not footprint.any():
+    if abs(voxels.strides[0]) < abs(voxels.strides[2]):  # as most files store them
+        return (box := bounding_box(voxels.T)) and box[::-1]
+    planes = voxels
+    if voxels.flags.c_contiguous and voxels.dtype.kind in "biu" and voxels[:1].nbytes % 8 == 0 and voxels.size:
+        planes = voxels.reshape(len(voxels), 1, -1).view(np.uint64)  # read several voxels at once
+    x = (planes.max(axis=(1, 2)) if planes.dtype.kind in "bu" else planes.any(axis=(1, 2))).nonzero()[0].tolist()
+    if not x:
         return None
-    x, y = (np.flatnonzero(footprint.any(axis=other)) for other in (1, 0))
-    z = np.flatnonzero(voxels[x[0] : x[-1] + 1, y[0] : y[-1] + 1].any(axis=(0, 1)))
-    return box_between([x[0], y[0], z[0]], [x[-1] + 1, y[-1] + 1, z[-1] + 1])
+    slab = voxels[x[0] : x[-1] + 1]
+    footprint = np.asarray(slab.max(axis=0) if slab.dtype.kind in "bu" else slab.any(axis=0))
+    y, z = (footprint.max(axis=other).nonzero()[0].tolist() for other in (1, 0))
+    return tuple(slice(found[0], found[-1] + 1) for found in (x, y, z))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +84,10 @@ class Grid:
         cls, shape: ArrayLike, spacing_mm: ArrayLike, origin_mm: ArrayLike = 0.0, frame: str | None = None
     ) -> Grid:
         """A grid along the patient's own axes, with its first voxel at `origin_mm`."""
-        affine = np.diag([*np.broadcast_to(np.asarray(spacing_mm, dtype=float), 3), 1.0])
+        affine = _IDENTITY.copy()
+        affine[:3, :3] *= np.asarray(spacing_mm, dtype=float)
         affine[:3, 3] = origin_mm
-        return cls(tuple(np.asarray(shape)), affine, frame)
+        return cls(tuple(np.asarray(shape).tolist()), affine, frame)
 
     @classmethod
     def along(
@@ -84,7 +98,7 @@ class Grid:
 
     @property
     def spacing_mm(self) -> NDArray:
-        return np.sqrt(np.square(self.affine[:3, :3]).sum(axis=0))
+        return np.array([math.hypot(*step) for step in self.affine.T.tolist()[:3]])
 
     @cached_property
     def inverse(self) -> NDArray:
@@ -95,13 +109,17 @@ class Grid:
         """The centres of the eight corner voxels."""
         return self.to_mm(_CORNERS * (np.array(self.shape) - 1))
 
-    @property
+    @cached_property
     def voxel_mm3(self) -> float:
         return abs(_determinant(self.affine))
 
     @property
     def box(self) -> Box:
         return tuple(slice(0, n) for n in self.shape)
+
+    def equals(self, other: Grid) -> bool:
+        same_frame = self.frame == other.frame or not (self.frame and other.frame)
+        return self is other or (same_frame and self.shape == other.shape and (self.affine == other.affine).all())
 
     def to_mm(self, indices: ArrayLike) -> NDArray:
         return np.asarray(indices) @ self.affine[:3, :3].T + self.affine[:3, 3]
@@ -120,6 +138,11 @@ class Grid:
         affine[:3, 3] = self.to_mm(box_start(box))
         return Grid(box_shape(box), affine, self.frame)
 
+    def grown(self, box: Box, margin: ArrayLike) -> Box:
+        """The box and `margin` more voxels each way, as far as the grid goes."""
+        spans = zip(box, (np.zeros(3, int) + margin).astype(int).tolist(), self.shape, strict=True)
+        return tuple(slice(max(span.start - more, 0), min(span.stop + more, n)) for span, more, n in spans)
+
     def box_around(self, other: Grid, margin: ArrayLike = 0) -> Box:
         """The voxels of this grid that span `other`, and `margin` more each way. Empty if the two miss."""
         corners = _CORNERS * other.shape - 0.5
@@ -128,15 +151,35 @@ class Grid:
         stop = np.ceil(index.max(axis=0)) + 1 + np.asarray(margin)
         return box_between(*np.minimum(np.maximum([start, stop], 0), self.shape))
 
+    @cached_property
+    def turn(self) -> tuple[list[int], list[bool]]:
+        """Which axis is nearest to each of left, posterior and superior, and whether it runs the other way."""
+        cosines = (self.affine[:3, :3] / self.spacing_mm).tolist()
+        x, y, z = ([abs(cosine) for cosine in row] for row in cosines)
+        order = max(permutations(range(3)), key=lambda axes: x[axes[0]] + y[axes[1]] + z[axes[2]])
+        return list(order), [row[axis] < 0 for row, axis in zip(cosines, order, strict=True)]
+
     def upright(self) -> Grid:
         """The same voxel centres, with the axes ordered and signed as near to LPS as they can be."""
-        cosines = self.affine[:3, :3] / self.spacing_mm
-        order = list(max(permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum()))
-        shape, flipped = np.array(self.shape)[order], cosines[range(3), order] < 0
-        reindex = np.zeros((4, 4))
-        reindex[order, range(3)] = np.where(flipped, -1, 1)
-        reindex[[*order, 3], 3] = [*np.where(flipped, shape - 1, 0), 1]
-        return replace(self, shape=tuple(shape), affine=self.affine @ reindex)
+        return self if self.turn == ([0, 1, 2], [False] * 3) else self._turned
+
+    @cached_property
+    def _turned(self) -> Grid:
+        order, flipped = self.turn
+        shape, reindex = [self.shape[axis] for axis in order], np.diag([0, 0, 0, 1.0])
+        for new, (axis, flip) in enumerate(zip(order, flipped, strict=True)):
+            reindex[axis, new], reindex[axis, 3] = (-1, shape[new] - 1) if flip else (1, 0)
+        return Grid(tuple(shape), self.affine @ reindex, self.frame)
+
+    def turned(self, voxels: NDArray) -> NDArray:
+        """A block of this grid's voxels, with the axes of the upright grid."""
+        order, flipped = self.turn
+        return voxels.transpose(order)[tuple(slice(None, None, -1 if flip else 1) for flip in flipped)]
+
+    def mirrored(self, box: Box) -> Box:
+        """A box in the upright grid's order of axes, counted from the other end of those that were reversed."""
+        spans = zip(box, self.upright().shape, self.turn[1], strict=True)
+        return tuple(slice(n - span.stop, n - span.start) if flip else span for span, n, flip in spans)
 
     def squared(self) -> Grid:
         """A grid with perpendicular axes over the same slices; the same grid, unless a tilted gantry sheared it."""

@@ -2,12 +2,13 @@
 
 from math import floor
 
-from numba import njit
 from numpy import uint64 as Index  # unsigned, which spares numba its check for negative indices
 from numpy.typing import NDArray
 
+from radlore.core.kernels import kernel
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+
+@kernel
 def interpolate(source: NDArray, mapping: NDArray, linear: bool, fill: float, out: NDArray) -> None:
     """Fill `out`, whose index (i, j, k) lies at `mapping` @ (i, j, k, 1) in `source`."""
     nx, ny, nz = source.shape
@@ -39,7 +40,7 @@ def interpolate(source: NDArray, mapping: NDArray, linear: bool, fill: float, ou
                     ]
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _between(position: float, length: int) -> tuple[Index, Index, float]:
     """The voxels on either side, and the share of the way from the first. The edge voxel holds to its end."""
     position = max(position, 0.0)
@@ -47,6 +48,6 @@ def _between(position: float, length: int) -> tuple[Index, Index, float]:
     return Index(below), Index(min(below + 1, length - 1)), position - below
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _mix(a: float, b: float, share: float) -> float:
     return a + share * (b - a)

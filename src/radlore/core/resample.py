@@ -23,7 +23,7 @@ def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: 
 
     An edge voxel holds for its whole width; past that the value is `fill`.
     """
-    require_room(onto)
+    require_room(onto.shape)
     mapping = volume.grid.inverse @ onto.affine
     steps = mapping.round()
     if (np.abs(mapping - steps) @ [*onto.shape, 1]).max() < 1e-3:  # every voxel centre falls on a voxel centre
@@ -48,10 +48,10 @@ def resample(volume: Volume, onto: Grid, interpolation: Interpolation, *, fill: 
     return moved
 
 
-def require_room(grid: Grid) -> None:
-    if math.prod(grid.shape) > MAX_VOXELS:
+def require_room(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MAX_VOXELS:
         raise DataError(
-            f"The region would have {' x '.join(map(str, grid.shape))} voxels, over the limit of "
+            f"The region would have {' x '.join(map(str, shape))} voxels, over the limit of "
             f"{MAX_VOXELS:,}. Check the mask and the voxel spacing.",
             "region too large",
         )
@@ -63,6 +63,8 @@ def resample_mask(mask: Mask, onto: Grid, interpolation: Interpolation = "neares
         raise DataError(
             "The mask and the image are in different frames of reference. Align them first.", "images not registered"
         )
+    if mask.grid.equals(onto):
+        return Mask(onto, mask.box, mask.voxels)
     share = mask.share_inside(onto)
     if share == 0:
         centre = onto.to_mm((np.array(onto.shape) - 1) / 2)

@@ -1,7 +1,7 @@
 """Checks that an image holds, at a lesion, what its modality promises."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from radlore.core.errors import DataError
 from radlore.core.resample import resample
@@ -61,7 +61,7 @@ def require_suv(pet: Volume, near: Mask) -> None:
 UNIT_CHECKS = {"ct": require_hounsfield, "pet": require_suv}
 
 
-def require_finite(values: NDArray) -> None:
+def require_finite(values: ArrayLike) -> None:
     if not np.isfinite(values).all():
         raise DataError(
             "The image has voxels that are not numbers at or near the lesion. Export it again.",

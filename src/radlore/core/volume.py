@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,13 +46,25 @@ class Volume:
 
     @classmethod
     def from_array(cls, voxels: NDArray, grid: Grid) -> Volume:
-        _require_shape(voxels, grid)
+        _require_shape(voxels, grid.shape)
         return cls(grid, voxels.__getitem__)
 
     @property
     def array(self) -> NDArray:
         """Every voxel, indexed like the grid."""
         return self.read(self.grid.box)
+
+    def upright(self) -> Volume:
+        """The same voxels on the upright grid."""
+        if (grid := self.grid.upright()) is self.grid:
+            return self
+        back = [self.grid.turn[0].index(axis) for axis in range(3)]
+
+        def read(box: Box) -> NDArray:
+            spans = self.grid.mirrored(box)
+            return self.grid.turned(self.read(tuple(spans[axis] for axis in back)))
+
+        return Volume(grid, read)
 
     def with_caveats_warned(self) -> Volume:
         for caveat in self.acquisition.caveats if self.acquisition else ():
@@ -84,12 +96,35 @@ class Mask:
     def from_array(cls, voxels: NDArray, grid: Grid, box: Box | None = None) -> Mask:
         """The non-zero voxels of an array that covers `box`, or else the whole grid."""
         box = box or grid.box
-        _require_shape(voxels, grid.crop(box))
+        _require_shape(voxels, box_shape(box))
         tight = bounding_box(voxels)
         if tight is None:
             raise DataError("The mask is empty. Export the contour again.", "empty mask")
-        start = box_start(box) + box_start(tight)
-        return cls(grid, box_between(start, start + box_shape(tight)), np.ascontiguousarray(voxels[tight] != 0))
+        return cls(grid, _moved(tight, box), np.ascontiguousarray(voxels[tight] != 0))
+
+    @classmethod
+    def from_labels(cls, labels: NDArray, grid: Grid) -> dict[int, Mask]:
+        """A mask for each label of an array of whole numbers, in one pass over it."""
+        from scipy.ndimage import find_objects
+
+        box = cls.from_array(labels, grid).box
+        inner = labels[box]
+        found = enumerate(find_objects(inner), start=1)
+        return {k: cls(grid, _moved(own, box), np.ascontiguousarray(inner[own] == k)) for k, own in found if own}
+
+    @classmethod
+    def union(cls, masks: Sequence[Mask]) -> Mask:
+        """Of masks on one grid."""
+        spans = zip(*(mask.box for mask in masks), strict=True)
+        box = tuple(slice(min(s.start for s in along), max(s.stop for s in along)) for along in spans)
+        return cls.from_array(np.any([mask._read(box) for mask in masks], axis=0), masks[0].grid, box)
+
+    def upright(self) -> Mask:
+        """The same region on the upright grid."""
+        if (grid := self.grid.upright()) is self.grid:
+            return self
+        box = self.grid.mirrored(tuple(self.box[axis] for axis in self.grid.turn[0]))
+        return Mask(grid, box, np.ascontiguousarray(self.grid.turned(self.voxels)))
 
     @cached_property
     def bounds(self) -> Grid:
@@ -137,6 +172,10 @@ class Mask:
         return voxels
 
 
-def _require_shape(voxels: NDArray, grid: Grid) -> None:
-    if voxels.shape != grid.shape:
-        raise DataError(f"The array has shape {voxels.shape} and its grid {grid.shape}. Index it as (x, y, z).")
+def _moved(inner: Box, outer: Box) -> Box:
+    return tuple(slice(o.start + i.start, o.start + i.stop) for i, o in zip(inner, outer, strict=True))
+
+
+def _require_shape(voxels: NDArray, shape: tuple[int, ...]) -> None:
+    if voxels.shape != shape:
+        raise DataError(f"The array has shape {voxels.shape} and its grid {shape}. Index it as (x, y, z).")

@@ -48,6 +48,9 @@ class MaskFile:
         matches = [s for s in matches if number is None or str(s.number) == str(number)]
         if len(matches) == 1:
             return matches[0]
+        if not matches and not self.dicom and number is None and "+" in str(roi):
+            parts = [self.choose(part.strip(), None) for part in str(roi).split("+")]
+            return Structure(str(roi), parts[0].number, lambda like: Mask.union([part.mask(like) for part in parts]))
         shown = matches or self.structures
         names = listed((repr(s.name) + (f" (number {s.number})" if self.dicom else "") for s in shown), 30) or "nothing"
         wanted = ("" if roi is None else repr(roi)) + ("" if number is None else f" (number {number})")
@@ -66,8 +69,8 @@ def read_mask(
 ) -> Mask:
     """One region of a label image, an RTSTRUCT or a SEG.
 
-    `roi` is a name or a label, and may be left out when there is only one; `roi_number` tells apart structures
-    of one name. `like` places the mask on that image's grid, matched in millimetres. `component` takes one
+    `roi` is a name or a label, and may be left out when there is only one; "1+2" joins labels. `roi_number` tells
+    apart structures of one name. `like` places the mask on that image's grid, matched in millimetres. `component` takes one
     connected piece, counted from 1.
     """
     return placed(open_masks(existing(path)).choose(roi, roi_number), like, component)

@@ -39,7 +39,9 @@ def open_nifti(path: Path) -> Volume:
 
     def read(box: Box) -> NDArray:
         with decoding(path):
-            return voxels()[box]
+            block = voxels()[box]
+        # Single precision holds all that 16 scaled bits do, and is what ITK, and so PyRadiomics, reads them as.
+        return block.astype(np.float32) if block.dtype.kind == "f" and image.get_data_dtype().itemsize <= 2 else block
 
     return Volume(Grid(shape, affine), read)
 

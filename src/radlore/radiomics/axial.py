@@ -2,11 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import ConvexHull
 
 from radlore.core.grid import Grid
 from radlore.radiomics.formulas import Features
-from radlore.radiomics.morphology import widest
+from radlore.radiomics.hull import widest
 
 
 def axial_section(shape: NDArray, grid: Grid) -> Features:
@@ -22,8 +21,8 @@ def axial_section(shape: NDArray, grid: Grid) -> Features:
     (xx, xy), (_, yy) = covariance = offsets.T @ offsets / len(offsets) + np.diag(pixel_mm**2 / 12)
     minor, major = 4 * np.sqrt(np.linalg.eigvalsh(covariance))
 
-    edges = (centres[:, None] + np.vstack([np.diag(pixel_mm), -np.diag(pixel_mm)]) / 2).reshape(-1, 2)
-    outline = edges[ConvexHull(edges).vertices]
+    corners = section_outline(centres, pixel_mm)
+    outline = corners[:2].T
     sides = np.roll(outline, 1, axis=0) - outline
     normals = sides[:, ::-1] * [1, -1] / np.linalg.norm(sides, axis=1, keepdims=True)
     return {
@@ -32,17 +31,27 @@ def axial_section(shape: NDArray, grid: Grid) -> Features:
         "eccentricity": np.sqrt(max(1 - (minor / major) ** 2, 0)),
         "elongation": minor / major,
         "orientation": np.degrees(np.arctan2(round(2 * xy, 6) + 0.0, round(xx - yy, 6) + 0.0)) / 2,
-        "perimeter": _perimeter(section, pixel_mm),
-        "long_axis": widest(outline),
+        "perimeter": outline_length_and_area(section, pixel_mm)[0],
+        "long_axis": widest(corners),
         "short_axis": np.ptp(outline @ normals.T, axis=0).min(),  # the narrowest that callipers can close
     }
 
 
-def _perimeter(section: NDArray, pixel_mm: NDArray) -> float:
-    """The length of the marching-squares outline."""
+def section_outline(centres_mm: NDArray, pixel_mm: NDArray) -> NDArray:
+    """The corners of the pixels' convex outline, in order, as rows x, y and a z of 0."""
+    from scipy.spatial import ConvexHull
+
+    edges = (centres_mm[:, None] + np.vstack([np.diag(pixel_mm), -np.diag(pixel_mm)]) / 2).reshape(-1, 2)
+    corners = edges[ConvexHull(edges).vertices]
+    return np.array([*corners.T, np.zeros(len(corners))])
+
+
+def outline_length_and_area(section: NDArray, pixel_mm: NDArray) -> tuple[float, float]:
+    """Of the marching-squares outline, which passes between pixels that touch at a corner."""
     padded = np.pad(section, 1).astype(np.int8)
     a, b, c, d = padded[:-1, :-1], padded[1:, :-1], padded[:-1, 1:], padded[1:, 1:]
     filled = a + b + c + d
-    corners = np.sum(filled % 2 == 1) + 2 * np.sum((filled == 2) & (a == d))
+    cut_off, filled_in = np.sum(filled == 1) + 2 * np.sum((filled == 2) & (a == d)), np.sum(filled == 3)
     along_x, along_y = np.sum((filled == 2) & (a == b)), np.sum((filled == 2) & (a == c))
-    return float(corners * np.hypot(*pixel_mm) / 2 + along_x * pixel_mm[0] + along_y * pixel_mm[1])
+    length = (cut_off + filled_in) * np.hypot(*pixel_mm) / 2 + along_x * pixel_mm[0] + along_y * pixel_mm[1]
+    return float(length), float((section.sum() + (filled_in - cut_off) / 8) * pixel_mm.prod())

@@ -3,86 +3,144 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
+from typing import get_args
 
 import numpy as np
 
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, listed, warn
-from radlore.core.units import UNIT_CHECKS
+from radlore.core.units import UNIT_CHECKS, require_finite
 from radlore.core.volume import Mask, Volume
-from radlore.radiomics import texture, wavelet
+from radlore.radiomics import texture
+from radlore.radiomics.autocorrelation import autocorrelation
 from radlore.radiomics.axial import axial_section
+from radlore.radiomics.catalogue import EXTRAS
+from radlore.radiomics.enclosures import enclosures
+from radlore.radiomics.filters.convolution import remembered
+from radlore.radiomics.filters.responses import responses
+from radlore.radiomics.filters.settings import FilteredFamily
 from radlore.radiomics.formulas import Features
-from radlore.radiomics.intensity import statistics
-from radlore.radiomics.levels import discretise
-from radlore.radiomics.morphology import autocorrelation, morphology
+from radlore.radiomics.intensity import histogram, statistics
+from radlore.radiomics.layout import Layout
+from radlore.radiomics.levels import Bins, Levels, is_flat
+from radlore.radiomics.morphology import morphology
+from radlore.radiomics.peaks import peaks
 from radlore.radiomics.region import Region, prepare
 from radlore.radiomics.settings import FeatureSettings, Processing
+from radlore.radiomics.volume_histogram import volume_histogram
 
-# Not part of IBSI, and so given only when `only` names them.
-_ON_REQUEST = frozenset({"stat_sd", "stat_sum", "morph_vol_aabb", "cm_inertia"})
+_BINNED = texture.FAMILIES | {"ih"}
+_WIDEST_SUV_BIN = 5.0
+
+Found = Iterator[tuple[str, str, Features]]  # a family, the suffix of its columns, and its features
 
 
 def extract(image: Volume, mask: Mask, settings: FeatureSettings, modality: Modality) -> Features:
     """Every feature that the settings ask for. One that the region does not define is NaN, with a warning."""
-    processing, bands = settings.processing(modality), settings.wavelet
-    region, around = prepare(image, mask, processing, wavelet.reach(bands.name) if bands.families else 0)
+    processing = settings.processing(modality)
+    region = prepare(image, mask, processing, settings.between_mm)
     if processing.check_units and modality in UNIT_CHECKS:
         UNIT_CHECKS[modality](image, mask)
+    if processing.binning == "width" and _BINNED.intersection(settings.families):
+        require_texture(region, processing.bin_width, modality)
+    layout = Layout.of(region.shape, region.inside, max(*settings.distances, settings.neighbourhood))
     # A formula that divides by zero is undefined for this region, which is reported below.
     with np.errstate(divide="ignore", invalid="ignore"):
-        features = _named(_families(region, settings.families, processing, settings), settings.only)
-        if bands.families:
-            by_count = Processing(bin_counts=(bands.bin_count,))
-            for band, filtered in wavelet.bands(around, bands.name):
-                found = _families(replace(region, intensities=filtered), bands.families, by_count, settings)
-                features |= _named(found, settings.only, prefix=f"wavelet_{band}_")
-    if undefined := [name for name, value in features.items() if not math.isfinite(value)]:
-        features |= dict.fromkeys(undefined, math.nan)
-        warn(f"{len(undefined)} features are undefined for {_describe(region)}: {listed(undefined, 4)}.")
-    return features
+        features = _named(_of_place(region, settings.families), settings.only)
+        features |= _named(_of_values(region, layout, settings.families, processing, settings), settings.only)
+        scan = remembered(region.surroundings)
+        for each in settings.filters:
+            families = each.families or [family for family in settings.families if family in get_args(FilteredFamily)]
+            binning = Processing(binning=each.binning, bin_width=each.bin_width, bin_counts=(each.bin_count,))
+            for name, response in responses(scan, region.box, each):
+                filtered = replace(region, intensities=response)
+                require_finite(filtered.ordered[[0, -1]])
+                features |= _named(_of_values(filtered, layout, families, binning, settings), settings.only, f"{name}_")
+    return with_undefined_noted(features, region)
 
 
-def _families(
-    region: Region, families: Collection[str], processing: Processing, settings: FeatureSettings
-) -> Iterator[tuple[str, str, Features]]:
-    if "morph" in families:
-        yield "morph", "", morphology(region)
+def require_texture(region: Region, bin_width: float, modality: Modality) -> None:
+    """Refuse a CT's bins on SUV, and warn of any others that are too wide for the region."""
+    low, high = region.ordered[0], region.ordered[-1]
+    fact = f"Intensities from {low:.3g} to {high:.3g} have little or no texture in bins of width {bin_width:g}."
+    if modality == "pet" and bin_width >= _WIDEST_SUV_BIN and high < 4 * bin_width:
+        raise DataError(f"{fact} For SUV, use a width such as 0.25.", "bad binning")
+    if high - low < bin_width and not is_flat(low, high):
+        warn(fact)
+
+
+def with_undefined_noted(features: Features, region: Region) -> Features:
+    if math.isfinite(sum(features.values())):
+        return features
+    undefined, count = [name for name, value in features.items() if not math.isfinite(value)], len(region.values)
+    if count > 1 and region.ordered[0] == region.ordered[-1]:
+        what = "a region of one intensity"
+    elif count > 1 and min(region.shape.shape) == 1:
+        what = "a region one voxel thick"
+    else:
+        what = f"this region of {count} voxel(s)"
+    warn(f"{len(undefined)} features are undefined for {what}: {listed(undefined, 4)}.")
+    return features | dict.fromkeys(undefined, math.nan)
+
+
+def _of_place(region: Region, families: Collection[str]) -> Found:
+    """The families that need to know where the voxels are in the scan."""
+    if "morph" in families or "enclosures" in families:
+        shape = morphology(region)
+        if "morph" in families:
+            yield "morph", "", shape
+        if "enclosures" in families:
+            yield "morph", "", enclosures(region.hull, shape["volume"], shape["area_mesh"])
     if "autocorrelation" in families:
         yield "morph", "", autocorrelation(region)
     if "axial" in families:
         yield "axial", "", axial_section(region.shape, region.grid)
+    if "loc" in families:
+        yield "loc", "", peaks(region)
+
+
+def _of_values(
+    region: Region, layout: Layout, families: Collection[str], processing: Processing, settings: FeatureSettings
+) -> Found:
     if "stat" in families:
-        yield "stat", "", statistics(region.values)
-    if texture.FAMILIES.intersection(families):
-        for binning, levels in discretise(region.values, processing).items():
-            for family, suffix, found in texture.texture(levels, region.inside, families, settings):
-                yield family, suffix + binning, found
+        yield "stat", "", statistics(region.ordered)
+    if "ivh" in families:
+        yield "ivh", "", volume_histogram(region.ordered, processing)
+    for binning, bins in _binnings(region, processing).items() if _BINNED.intersection(families) else ():
+        if "ih" in families:
+            yield "ih", binning, histogram(bins(region.ordered))
+        levels = Levels.lay_out(layout, bins(region.values), bins.count)
+        for family, suffix, found in texture.texture(levels, families, settings):
+            yield family, suffix + binning, found
 
 
-def _named(found: Iterator[tuple[str, str, Features]], only: tuple[str, ...], prefix: str = "") -> Features:
-    return {
-        f"{prefix}{family}_{name}{suffix}": float(features[name])
-        for family, suffix, features in found
-        for name in _chosen(family, tuple(features), only)
-    }
+def _binnings(region: Region, processing: Processing) -> dict[str, Bins]:
+    """By the suffix that their columns carry."""
+    low, high = float(region.ordered[0]), float(region.ordered[-1])
+    if processing.binning == "count":
+        several = len(processing.bin_counts) > 1
+        return {f"_n{n}" if several else "": Bins.of_count(low, high, n) for n in processing.bin_counts}
+    if processing.binning == "width":
+        return {"": Bins.of_width(low, high, processing.bin_width, processing.range[0])}
+    if low < 1 or (region.values != region.values.round()).any():
+        raise DataError("Without binning, intensities must be whole numbers from 1. Choose a binning.", "bad binning")
+    return {"": Bins.of_width(low, high, 1, 1)}
 
 
-@cache
-def _chosen(family: str, names: tuple[str, ...], only: tuple[str, ...]) -> list[str]:
-    asked = {tag.removeprefix(f"{family}_") for tag in only if tag.startswith(f"{family}_")}
-    if not asked or "moran_i" in names:
-        return [name for name in names if f"{family}_{name}" not in _ON_REQUEST]
-    if unknown := asked - set(names):
-        raise DataError(f"The setting 'only' names {family}_{min(unknown)}; that family has {listed(names, 30)}.")
-    return [name for name in names if name in asked]
+def _named(found: Found, only: tuple[str, ...], prefix: str = "") -> Features:
+    named: Features = {}
+    for family, suffix, features in found:
+        names, columns = _columns(prefix, family, suffix, tuple(features), only)
+        named.update(zip(columns, map(float, map(features.__getitem__, names)), strict=True))
+    return named
 
 
-def _describe(region: Region) -> str:
-    count = len(region.values)
-    if count > 1 and np.ptp(region.values) == 0:
-        return "a region of one intensity"
-    if count > 1 and min(region.shape.shape) == 1:
-        return "a region one voxel thick"
-    return f"this region of {count} voxel(s)"
+@lru_cache(4096)
+def _columns(
+    prefix: str, family: str, suffix: str, names: tuple[str, ...], only: tuple[str, ...]
+) -> tuple[list[str], list[str]]:
+    """The names that are asked for, and their columns."""
+    narrowed = any(tag.startswith(f"{family}_") for tag in only)
+    kept = [name for name in names if (f"{family}_{name}" in only if narrowed else f"{family}_{name}" not in EXTRAS)]
+    return kept, [f"{prefix}{family}_{name}{suffix}" for name in kept]

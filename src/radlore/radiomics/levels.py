@@ -1,70 +1,85 @@
-"""Discretised grey levels, laid out so that a kernel reaches any neighbour by one addition."""
+"""Discretisation: from intensities to grey levels (IBSI section 2.7)."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
-from radlore.radiomics.settings import MAX_GREY_LEVELS, Processing
-
-# One of each pair of opposite neighbours.
-DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
+from radlore.core.kernels import kernel
+from radlore.radiomics.layout import Layout
+from radlore.radiomics.limits import MAX_GREY_LEVELS
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Levels 1 to `count` in a flat array, with 0 outside the region and in a border round it.
+    """Grey levels from 1 to `count`: of each voxel in turn, and in `flat`, with 0 outside the region."""
 
-    `at` lists the region's positions in `flat`, and `steps` the offset to the neighbour in each direction.
-    Offsets are positive and positions unsigned, which spares the kernels numba's check for negative indices.
-    """
-
+    layout: Layout
+    values: NDArray
     flat: NDArray
-    at: NDArray
-    steps: NDArray
     count: int
 
     @classmethod
-    def lay_out(cls, levels: NDArray, inside: NDArray, border: int = 1) -> Levels:
-        padded = np.zeros([n + 2 * border for n in inside.shape], np.uint16)
-        padded[(slice(border, -border),) * 3][inside] = levels
-        flat = padded.ravel()
-        steps = DIRECTIONS @ padded.strides // padded.itemsize
-        return cls(flat, np.flatnonzero(flat).astype(np.uint64), steps.astype(np.uint64), int(levels.max()))
+    def lay_out(cls, layout: Layout, values: NDArray, count: int) -> Levels:
+        flat = np.zeros(layout.size, np.uint16)
+        _place(values, layout.at, flat)
+        return cls(layout, values, flat, count)
 
-    @property
-    def neighbours(self) -> int:
-        return 2 * len(self.steps)
+    def slices(self) -> list[Levels]:
+        return [Levels.lay_out(layout, self.values[members], self.count) for layout, members in self.layout.slices]
 
 
-def discretise(values: NDArray, processing: Processing) -> dict[str, NDArray]:
-    """The grey levels of `values`, by the suffix that their columns carry."""
-    if processing.binning == "count":
-        several = len(processing.bin_counts) > 1
-        return {f"_n{n}" if several else "": by_count(values, n) for n in processing.bin_counts}
-    if processing.binning == "width":
-        width, start = processing.bin_width, processing.range[0]
-        levels = np.floor((values - (start if np.isfinite(start) else values.min() // width * width)) / width) + 1
-    elif values.min() < 1 or (values != values.round()).any():
-        raise DataError("Without binning, intensities must be whole numbers from 1. Choose a binning.", "bad binning")
-    else:
-        levels = values
-    if levels.max() > MAX_GREY_LEVELS:
+@dataclass(frozen=True)
+class Bins:
+    """Level k holds the intensities x for which k - 1 <= `per_span` (x - `start`) / `span` < k; the last is closed."""
+
+    start: float
+    per_span: float
+    span: float
+    count: int
+
+    @classmethod
+    def of_width(cls, low: float, high: float, width: float, start: float = -math.inf) -> Bins:
+        """Without a `start`, bins begin at the multiple of the width at or below the lowest intensity."""
+        start = start if math.isfinite(start) else low // width * width
+        require_few_levels((high - start) / width + 1, low, high)
+        return cls(start, 1.0, width, math.floor((high - start) / width) + 1)
+
+    @classmethod
+    def of_count(cls, low: float, high: float, count: int) -> Bins:
+        return cls(low, 0.0, 1.0, 1) if is_flat(low, high) else cls(low, float(count), high - low, count)
+
+    def __call__(self, values: NDArray) -> NDArray:
+        levels = np.empty(len(values), np.uint16)
+        _assign(values, float(self.start), self.per_span, float(self.span), float(self.count), levels)
+        return levels
+
+
+def is_flat(low: float, high: float) -> bool:
+    """Interpolating a flat region leaves rounding noise, which must not be stretched into texture."""
+    return high - low <= 1e-9 * max(abs(low), abs(high))
+
+
+def require_few_levels(count: float, low: float, high: float) -> None:
+    if count >= MAX_GREY_LEVELS + 1:
         raise DataError(
-            f"Intensities from {values.min():.4g} to {values.max():.4g} give {levels.max():.0f} grey levels, over "
+            f"Intensities from {low:.4g} to {high:.4g} give {count:.0f} grey levels, over "
             f"the limit of {MAX_GREY_LEVELS}. Check the image's units, or widen the bins.",
             "bad binning",
         )
-    return {"": np.maximum(levels, 1).astype(np.uint16)}
 
 
-def by_count(values: NDArray, count: int) -> NDArray:
-    low, high = values.min(), values.max()
-    # Interpolating a flat region leaves rounding noise, which must not be stretched into texture.
-    if high - low <= 1e-9 * max(abs(low), abs(high)):
-        return np.ones(len(values), np.uint16)
-    return np.minimum(count * (values - low) / (high - low) + 1, count).astype(np.uint16)
+@kernel
+def _assign(values: NDArray, start: float, per_span: float, span: float, count: float, levels: NDArray) -> None:
+    for i in range(len(values)):
+        levels[i] = np.int32(min(max(np.floor(per_span * (values[i] - start) / span) + 1, 1.0), count))
+
+
+@kernel
+def _place(values: NDArray, at: NDArray, flat: NDArray) -> None:
+    for i in range(len(at)):
+        flat[at[i]] = values[i]

@@ -1,63 +1,127 @@
-"""Each voxel against its neighbours: NGTDM features (IBSI section 3.10), and the counts for NGLDM."""
+"""Each voxel against its neighbours: NGTDM features (IBSI section 3.10), and the counts for NGLDM (3.11)."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from radlore.radiomics.formulas import Features
+from radlore.core.kernels import kernel
 from radlore.radiomics.levels import Levels
+from radlore.radiomics.sizes import Counts
 
 _FLAT_COARSENESS = 1e6  # IBSI's stand-in for infinity
+_STRETCH = 1024  # voxels; their sums stay in the processor's nearest cache
+
+
+class ToneDifference(NamedTuple):
+    coarseness: float
+    contrast: float
+    busyness: float
+    complexity: float
+    strength: float
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhoods:
-    """By grey level: the voxels that have a neighbour, their summed distance from the neighbours' mean,
-    and how many have each number of equal neighbours."""
+    """By grey level: the voxels that have each number of alike neighbours, those that have no neighbour at all,
+    and the others' summed distance from their neighbours' mean."""
 
-    voxels: NDArray
+    alike: NDArray
+    alone: NDArray
     difference: NDArray
-    dependence: NDArray
+
+    @classmethod
+    def compare(cls, levels: Levels, steps: NDArray, tolerance: int = 0) -> Neighbourhoods:
+        """Neighbours lie each of `steps` away, both ways, and are alike within `tolerance` levels."""
+        neighbours = 2 * len(steps)
+        alike, gaps = np.zeros((2, levels.count + 1, neighbours + 1), np.int64)
+        sums, counts = np.empty(_STRETCH, np.int32), np.empty((2, _STRETCH), np.uint16)
+        _compare(levels.flat, levels.layout.at, steps, np.uint16(tolerance), sums, counts[0], counts[1], alike, gaps)
+        return cls(alike[1:], gaps[1:, 0], gaps[1:, 1:] @ (1 / np.arange(1, neighbours + 1)))
+
+    def dependence(self) -> Counts:
+        """IBSI numbers the column of k alike neighbours k + 1."""
+        return Counts.by_size(self.alike, self.alike.sum())
+
+    def tone_difference(self, *, count_alone: bool = False) -> ToneDifference:
+        voxels = self.alike.sum(axis=1) - (0 if count_alone else self.alone)
+        if total := int(voxels.sum()):
+            return _formulas(voxels / total, self.difference, total)
+        return ToneDifference._make([np.nan] * 5)
 
 
-def neighbourhoods(levels: Levels) -> Neighbourhoods:
-    voxels, difference = np.zeros(levels.count + 1), np.zeros(levels.count + 1)
-    dependence = np.zeros((levels.count + 1, levels.neighbours + 1), np.uint32)
-    _compare_neighbours(levels.flat, levels.at, levels.steps, voxels, difference, dependence)
-    return Neighbourhoods(voxels[1:], difference[1:], dependence[1:])
+@kernel
+def _formulas(p: NDArray, s: NDArray, voxels: int) -> ToneDifference:
+    """`p` is the share of the voxels at each level, and `s` their summed difference."""
+    present = weighted = total = spread = change = complexity = strength = 0.0
+    for i in range(len(p)):
+        if p[i]:
+            present += 1
+            weighted += p[i] * s[i]
+            total += s[i]
+            for j in range(i):
+                if p[j]:  # each pair stands for both of its orders
+                    spread += 2 * p[i] * p[j] * (i - j) ** 2
+                    change += 2 * abs((i + 1) * p[i] - (j + 1) * p[j])
+                    complexity += 2 * (i - j) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j])
+                    strength += 2 * (p[i] + p[j]) * (i - j) ** 2
+    return ToneDifference(
+        coarseness=1 / weighted if weighted else _FLAT_COARSENESS,
+        contrast=spread / (present * (present - 1)) * total / voxels if present > 1 else 0.0,
+        busyness=weighted / change if present > 1 else 0.0,
+        complexity=complexity / voxels,
+        strength=strength / total if total else 0.0,
+    )
 
 
-def tone_difference_features(found: Neighbourhoods) -> Features:
-    present = found.voxels > 0
-    if not present.any():
-        return dict.fromkeys(("coarseness", "contrast", "busyness", "complexity", "strength"), np.nan)
-    total, kinds = found.voxels.sum(), present.sum()
-    i, p, s = np.flatnonzero(present) + 1.0, found.voxels[present] / total, found.difference[present]
-    gap, either = np.abs(np.subtract.outer(i, i)), np.add.outer(p, p)
-    return {
-        "coarseness": 1 / (p @ s) if p @ s else _FLAT_COARSENESS,
-        "contrast": p @ gap**2 @ p / (kinds * (kinds - 1)) * s.sum() / total if kinds > 1 else 0.0,
-        "busyness": p @ s / np.abs(np.subtract.outer(i * p, i * p)).sum() if kinds > 1 else 0.0,
-        "complexity": (gap * np.add.outer(p * s, p * s) / either).sum() / total,
-        "strength": (either * gap**2).sum() / s.sum() if s.sum() else 0.0,
-    }
-
-
-@njit(cache=True, nogil=True)
-def _compare_neighbours(
-    flat: NDArray, at: NDArray, steps: NDArray, voxels: NDArray, difference: NDArray, dependence: NDArray
+@kernel
+def _compare(
+    flat: NDArray,
+    at: NDArray,
+    steps: NDArray,
+    tolerance: np.uint16,
+    total: NDArray,
+    present: NDArray,
+    similar: NDArray,
+    alike: NDArray,
+    gaps: NDArray,
 ) -> None:
-    for position in at:
-        level = flat[position]
-        total, present, equal = np.int64(0), 0, 0
+    """Column k of `gaps` adds up k times the difference of each voxel with k neighbours, which is a whole number.
+
+    Column 0 counts the voxels with none.
+    """
+    i = 0
+    while i < len(at):
+        start = at[i]
+        stop = min(start + np.uint64(len(total)), at[-1] + np.uint64(1))
+        total[:], present[:], similar[:] = 0, 0, 0
         for step in steps:
-            ahead, behind = flat[position + step], flat[position - step]
-            total += np.int64(ahead) + np.int64(behind)
-            present += (ahead != 0) + (behind != 0)
-            equal += (ahead == level) + (behind == level)
-        dependence[level, equal] += 1
-        if present:
-            voxels[level] += 1
-            difference[level] += abs(level - total / present)
+            _add_neighbours(flat[start:stop], flat[start - step :], flat[start + step :], tolerance, total, present, similar)
+        while i < len(at) and at[i] < stop:
+            level, p = flat[at[i]], at[i] - start
+            alike[level, similar[p]] += 1
+            gaps[level, present[p]] += abs(np.int64(level) * present[p] - total[p]) + (present[p] == 0)
+            i += 1
+
+
+@kernel
+def _add_neighbours(
+    here: NDArray,
+    behind: NDArray,
+    ahead: NDArray,
+    tolerance: np.uint16,
+    total: NDArray,
+    present: NDArray,
+    similar: NDArray,
+) -> None:
+    for p in range(len(here)):
+        a, b = behind[p], ahead[p]
+        lowest, highest = max(np.int16(here[p] - tolerance), np.int16(1)), np.int16(here[p] + tolerance)
+        total[p] += a + b
+        present[p] += (a != 0) + (b != 0)
+        similar[p] += ((np.int16(a) >= lowest) & (np.int16(a) <= highest)) + (
+            (np.int16(b) >= lowest) & (np.int16(b) <= highest)
+        )

@@ -7,61 +7,88 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
-from radlore.core.grid import Box, Grid, box_between, box_shape, box_start
-from radlore.core.resample import resample, resample_mask
+from radlore.core.grid import Box, Grid
+from radlore.core.margins import ring
+from radlore.core.resample import require_room, resample, resample_mask
 from radlore.core.units import require_finite
 from radlore.core.volume import Mask, Volume
+from radlore.radiomics.hull import Hull
 from radlore.radiomics.settings import Processing
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Intensities and both of IBSI's masks, over the shape's bounding box."""
+    """Intensities and both of IBSI's masks, over the shape's bounding box. That is `box` of the `surroundings`."""
 
-    grid: Grid
+    surroundings: Volume
+    box: Box
     intensities: NDArray
     shape: NDArray
     inside: NDArray
+
+    @property
+    def grid(self) -> Grid:
+        return self.surroundings.grid
 
     @cached_property
     def values(self) -> NDArray:
         """The intensities in the intensity mask."""
         return self.intensities[self.inside]
 
+    @cached_property
+    def ordered(self) -> NDArray:
+        return np.sort(self.values)
 
-@dataclass(frozen=True, eq=False)
-class Surroundings:
-    """The intensities that a filter needs, in which the region is `box`."""
-
-    intensities: NDArray
-    box: Box
+    @cached_property
+    def hull(self) -> Hull:
+        return Hull.around(self.shape, self.grid)
 
 
-def prepare(image: Volume, mask: Mask, processing: Processing, margin: int = 0) -> tuple[Region, Surroundings]:
-    """Interpolate and re-segment, reading the lesion and `margin` voxels around it and no more."""
-    grid = _target(image.grid, processing.spacing_mm)
-    shape = resample_mask(mask, grid, processing.mask_interpolation)
+def prepare(image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[float, float] | None = None) -> Region:
+    """Interpolate and re-segment. Only the lesion is read; its surroundings wait until a filter needs them."""
+    scan = interpolated(image, processing)
+    if not processing.spacing_mm and mask.grid.equals(image.grid):
+        shape = mask.upright()
+    else:
+        shape = resample_mask(mask, scan.grid, processing.mask_interpolation)
+    if ring_mm:
+        mask = shape = ring(shape, *ring_mm)
     image.require_no_gap(mask)
-    first, size = box_start(shape.box), box_shape(shape.box)
-    start, stop = np.maximum(first - margin, 0), np.minimum(first + size + margin, grid.shape)
-    intensities = resample(image, grid.crop(box_between(start, stop)), processing.interpolation)
-    if processing.round:
+    require_room(shape.voxels.shape)
+    intensities = scan.read(shape.box)
+    inside = _resegment(intensities, shape.voxels, processing)
+    return Region(scan, shape.box, intensities, shape.voxels, inside)
+
+
+def interpolated(image: Volume, processing: Processing) -> Volume:
+    """The image with the patient's axes, at the spacing asked for."""
+    upright = image.upright()
+    grid = _respaced(upright.grid, processing.spacing_mm) if processing.spacing_mm else upright.grid
+
+    def read(box: Box) -> NDArray:
+        if processing.spacing_mm:
+            voxels = resample(image, grid.crop(box), processing.interpolation)
+        else:
+            voxels = np.array(upright.read(box), dtype=float, order="C")
         # Halfway values are common, and must not turn on the last digits of a header.
-        intensities = intensities.round(3).round()
-    around = Surroundings(intensities, box_between(first - start, first - start + size))
-    cropped = intensities[around.box]
-    require_finite(intensities if margin else cropped[shape.voxels])
-    return Region(shape.bounds, cropped, shape.voxels, _resegment(cropped, shape.voxels, processing)), around
+        return voxels.round(3).round() if processing.round else voxels
+
+    return Volume(grid, read)
 
 
 @lru_cache(8)
-def _target(grid: Grid, spacing_mm: tuple[float, ...]) -> Grid:
+def _respaced(grid: Grid, spacing_mm: tuple[float, ...]) -> Grid:
     """The same for all the lesions of a scan."""
-    return grid.upright().squared().respaced(spacing_mm) if spacing_mm else grid.upright()
+    square = grid.squared()
+    return square.respaced([wanted or own for wanted, own in zip(spacing_mm, square.spacing_mm, strict=True)])
 
 
 def _resegment(intensities: NDArray, shape: NDArray, processing: Processing) -> NDArray:
-    low, high = processing.range
+    (low, high), values = processing.range, intensities[shape]
+    least, most = values.min(), values.max()
+    require_finite(least + most)
+    if low <= least and most <= high and not processing.outlier_sigma:
+        return shape
     inside = shape & (intensities >= low) & (intensities <= high)
     if inside.any() and processing.outlier_sigma:
         values = intensities[inside]

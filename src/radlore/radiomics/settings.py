@@ -1,19 +1,22 @@
-"""What the engine computes, and the presets."""
+"""What the engine computes, and how each modality is prepared for it."""
 
 import math
-from typing import Annotated, Literal, Self, TypeAlias, get_args
+from collections import Counter
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from radlore.core.cohort import Modality
+from radlore.core.errors import listed
 from radlore.core.resample import Interpolation
 from radlore.core.settings import Settings
+from radlore.radiomics.catalogue import EXTRAS, catalogue
+from radlore.radiomics.filters.settings import AnyFilter, BinCount, FilteredFamily
 
-MAX_GREY_LEVELS = 1024
-
-Family: TypeAlias = Literal["morph", "autocorrelation", "axial", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"]
+Family: TypeAlias = Literal["morph", "autocorrelation", "enclosures", "axial", "loc", FilteredFamily]
+Aggregation: TypeAlias = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "3D_avg", "3D_comb"]
 Limit: TypeAlias = Annotated[float, Field(allow_inf_nan=True)]
-BinCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_GREY_LEVELS)]
+Distance: TypeAlias = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Processing(Settings):
@@ -21,8 +24,8 @@ class Processing(Settings):
 
     check_units: bool = False
     """Refuse a CT that is not in HU, or a PET that is not in SUV."""
-    spacing_mm: tuple[PositiveFloat, ...] = ()
-    """Voxel size from right to left, front to back and foot to head. [] keeps the scan's own."""
+    spacing_mm: tuple[NonNegativeFloat, ...] = ()
+    """Voxel size from right to left, front to back and foot to head. 0 keeps the scan's own, and [] all three."""
     interpolation: Interpolation = "linear"
     """For the image: nearest, linear or cubic."""
     mask_interpolation: Literal["nearest", "linear"] = "linear"
@@ -39,6 +42,12 @@ class Processing(Settings):
     """Bins start at the range's lower end or, without one, at a multiple of the width."""
     bin_counts: tuple[BinCount, ...] = Field((32,), min_length=1)
     """With several, each gives its own columns, which end in _n8, _n16 and so on."""
+    ivh_binning: Literal["width", "count", "none"] = "count"
+    """For the intensity-volume histogram: a fixed width, a fixed count, or none (whole numbers, such as HU)."""
+    ivh_bin_width: PositiveFloat = 0.1
+    """For a fixed width."""
+    ivh_bin_count: BinCount = 1000
+    """For a fixed count."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -49,36 +58,44 @@ class Processing(Settings):
         return self
 
 
-class Wavelet(Settings):
-    """The eight bands of one undecimated wavelet level."""
+class Outline(Settings):
+    """Which region to measure, about the contour."""
 
-    families: tuple[Literal["stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"], ...] = ()
-    """The families to compute on each band. [] computes no band."""
-    name: str = "coif1"
-    """A discrete wavelet that PyWavelets knows."""
-    bin_count: BinCount = 32
-    """Grey levels in each band."""
+    margin_mm: Distance = 0.0
+    """Grow the region by this distance; a negative one shrinks it."""
+    ring_mm: tuple[Distance, ...] = ()
+    """Measure the ring between two distances from the contour instead, such as [0, 5], or [-2, 2] for its rim."""
 
-    @field_validator("name")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        import pywt
+    @model_validator(mode="after")
+    def _one_region(self) -> Self:
+        if self.ring_mm and (len(self.ring_mm) != 2 or self.ring_mm[0] >= self.ring_mm[1] or self.margin_mm):
+            raise ValueError("a ring needs two distances, the inner one first, and no margin")
+        return self
 
-        if name not in pywt.wavelist(kind="discrete"):
-            raise ValueError(f"{name!r} is not a discrete wavelet, such as haar, db3 or coif1")
-        return name
+    @property
+    def between_mm(self) -> tuple[float, float] | None:
+        inner, outer = self.ring_mm or (-math.inf, self.margin_mm)
+        return (inner, outer) if self.ring_mm or self.margin_mm else None
 
 
-class FeatureSettings(Settings):
+class FeatureSettings(Outline):
     """Which features to compute, and how each modality is prepared for them."""
 
-    families: tuple[Family, ...] = Field(("morph", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"), min_length=1)
-    """morph: morphology; autocorrelation: Moran's I and Geary's C; axial: the largest axial section;
-    stat: statistics; ih: histogram; cm: co-occurrence; rlm: run length; szm: size zone; ngt: NGTDM; ngl: NGLDM."""
-    aggregations: tuple[Literal["3D_avg", "3D_comb"], ...] = Field(("3D_avg",), min_length=1)
-    """For cm and rlm: average each feature over the 13 directions, or combine their matrices first."""
+    families: tuple[Family, ...] = Field(
+        ("morph", "loc", "stat", "ih", "ivh", "cm", "rlm", "szm", "dzm", "ngt", "ngl"), min_length=1
+    )
+    """morph: morphology; loc: local intensity; stat: statistics; ih: histogram; ivh: intensity-volume histogram;
+    cm: co-occurrence; rlm: run length; szm: size zone; dzm: distance zone; ngt: NGTDM; ngl: NGLDM. Also
+    autocorrelation: Moran's I and Geary's C; enclosures: the smallest box and ellipsoid; axial: the largest section."""
+    aggregations: tuple[Aggregation, ...] = Field(("3D_avg",), min_length=1)
+    """2D: by axial slice; 2_5D: the slices' matrices merged; 3D. For cm and rlm, _avg averages each feature over
+    the directions, and _comb merges their matrices first."""
     distances: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((1,), min_length=1)
     """Co-occurrence distances in voxels. With several, the columns end in _d1, _d2 and so on."""
+    neighbourhood: int = Field(1, ge=1, le=5)
+    """For ngt and ngl: neighbours lie within this many voxels along each axis."""
+    coarseness: int = Field(0, ge=0, le=1000)
+    """For ngl: a neighbour is dependent within this many grey levels."""
     only: tuple[str, ...] = ()
     """Narrows a family to the features named here, as in "stat_mean" or "cm_contrast"."""
     ct: Processing = Processing()
@@ -87,62 +104,27 @@ class FeatureSettings(Settings):
     """The pet column."""
     image: Processing = Processing()
     """The image column: MR, or any other modality."""
-    wavelet: Wavelet = Wavelet()
-    """Wavelet bands, whose columns start with wavelet_LLL_ to wavelet_HHH_."""
+    filters: tuple[AnyFilter, ...] = Field(
+        (), max_length=200, json_schema_extra={"example": '# kind = "log"\n# sigma_mm = 1.5'}
+    )
+    """Filtered images, each under [[filters]] with a kind: mean, log, laws, gabor, wavelet or simoncelli."""
 
     @field_validator("only")
     @classmethod
-    def _of_known_families(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
-        if unknown := [tag for tag in tags if tag.partition("_")[0] not in get_args(Family) or "_" not in tag]:
-            raise ValueError(f"{unknown[0]!r} does not start with a family and an underscore, as cm_contrast does")
+    def _known(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        for tag in tags:
+            if tag not in catalogue() and tag not in EXTRAS:
+                kin = [known for known in (*catalogue(), *EXTRAS) if known.startswith(tag.partition("_")[0] + "_")]
+                raise ValueError(f"{tag!r} is not a feature's tag, such as {listed(kin or ['cm_contrast'], 30)}")
         return tags
+
+    @field_validator("filters")
+    @classmethod
+    def _told_apart(cls, filters: tuple[AnyFilter, ...]) -> tuple[AnyFilter, ...]:
+        for label, count in Counter(each.label for each in filters).items():
+            if count > 1:
+                raise ValueError(f"{count} would have columns that start with {label!r}; give each a name")
+        return filters
 
     def processing(self, modality: Modality) -> Processing:
         return getattr(self, modality)
-
-
-_CT = Processing(check_units=True, spacing_mm=(1, 1, 1), round=True, range=(-1000, 3071), binning="width")
-_PET = Processing(check_units=True, spacing_mm=(2, 2, 2), range=(0, math.inf), binning="width", bin_width=0.25)
-_AS_IT_IS = Processing(binning="none")
-
-IBSI = FeatureSettings(ct=_CT, pet=_PET, image=Processing(spacing_mm=(1, 1, 1)))
-
-DEEP_PROFILER = IBSI.changed(
-    ct={"spacing_mm": (1.17, 1.17, 3.0), "mask_interpolation": "nearest"}, wavelet={"families": ("stat",)}
-)
-
-_NODE_IMAGE = Processing(check_units=True, spacing_mm=(1, 1, 1), bin_counts=(8, 16, 32, 64, 128))
-_NODE_FEATURES = {
-    "stat": "min max mean sd sum median skew kurt var",
-    "morph": "vol_approx vol_aabb",
-    "axial": "major_diam minor_diam eccentricity elongation orientation perimeter",
-    # Homogeneity is IBSI's inverse difference. Inertia is contrast again, and is dropped before fitting.
-    "cm": "energy joint_entr corr contrast joint_var sum_avg inertia clust_shade clust_prom inv_diff joint_max inv_var",
-}
-
-INRT_AIR = FeatureSettings(
-    families=("morph", "axial", "stat", "cm"),
-    distances=(1, 2, 3, 4),
-    only=tuple(f"{family}_{name}" for family, names in _NODE_FEATURES.items() for name in names.split()),
-    ct=_NODE_IMAGE,
-    pet=_NODE_IMAGE,
-    image=_NODE_IMAGE,
-)
-
-NODES = INRT_AIR.changed(
-    families=(*INRT_AIR.families, "rlm"), only=[tag for tag in INRT_AIR.only if tag.startswith(("axial", "cm"))]
-)
-
-PRESETS = {
-    "ibsi": IBSI,
-    "ibsi-phantom": FeatureSettings(
-        families=("morph", "autocorrelation", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"),
-        aggregations=("3D_avg", "3D_comb"),
-        ct=_AS_IT_IS,
-        pet=_AS_IT_IS,
-        image=_AS_IT_IS,
-    ),
-    "deep-profiler": DEEP_PROFILER,
-    "inrt-air": INRT_AIR,
-    "nodes": NODES,
-}

@@ -1,54 +1,73 @@
-"""The families that are computed from grey levels, and how their matrices are aggregated."""
+"""The families that are computed from matrices of grey levels, and how those are aggregated."""
 
 from collections.abc import Callable, Collection, Iterator
+from typing import TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
-from radlore.radiomics.cooccurrence import cooccurrence_features, cooccurrence_matrices
-from radlore.radiomics.formulas import Features, PerMatrix, averaged
-from radlore.radiomics.intensity import histogram
+from radlore.radiomics.cooccurrence import cooccurrence_features, cooccurrence_matrix
+from radlore.radiomics.formulas import Features, averaged
+from radlore.radiomics.layout import offsets
 from radlore.radiomics.levels import Levels
-from radlore.radiomics.neighbourhood import neighbourhoods, tone_difference_features
+from radlore.radiomics.neighbourhood import Neighbourhoods
+from radlore.radiomics.runs import run_lengths
 from radlore.radiomics.settings import FeatureSettings
-from radlore.radiomics.sizes import (
-    dependence_features,
-    run_length_features,
-    run_length_matrices,
-    size_zone_features,
-    size_zone_matrix,
-)
+from radlore.radiomics.sizes import size_features
+from radlore.radiomics.zones import Zones
 
-FAMILIES = frozenset({"ih", "cm", "rlm", "szm", "ngt", "ngl"})
+Matrix = TypeVar("Matrix")
+
+FAMILIES = frozenset({"cm", "rlm", "szm", "dzm", "ngt", "ngl"})
 
 
-def texture(
-    grey_levels: NDArray, inside: NDArray, families: Collection[str], settings: FeatureSettings
+def texture(levels: Levels, families: Collection[str], settings: FeatureSettings) -> Iterator[tuple[str, str, Features]]:
+    """Each family's name, the suffix of its columns, and its features.
+
+    2D has matrices for each axial slice; 2.5D for all slices together; 3D also looks across slices.
+    """
+    merging: dict[str, list[str]] = {}
+    for aggregation in settings.aggregations:
+        dimension, _, how = aggregation.rpartition("_")
+        merging.setdefault(dimension, []).append(how)
+    for dimension, hows in merging.items():
+        parts, across = levels.slices() if dimension == "2D" else [levels], None if dimension == "3D" else 2
+        for how in hows:
+            for family, suffix, found in _directed(parts, offsets(1, across), how, families, settings.distances):
+                yield family, f"_{dimension}_{how}{suffix}", found
+        for family, found in _undirected(parts, across, families, settings):
+            yield family, f"_{dimension}", found
+
+
+def _directed(
+    parts: list[Levels], directions: NDArray, how: str, families: Collection[str], distances: tuple[int, ...]
 ) -> Iterator[tuple[str, str, Features]]:
-    """Each family's name, the suffix of its columns, and its features."""
-    levels = Levels.lay_out(grey_levels, inside, border=max(settings.distances))
-    if "ih" in families:
-        yield "ih", "", histogram(grey_levels)
+    def matrices(count: Callable[[Levels, NDArray], Matrix], offsets: NDArray) -> Iterator[Matrix]:
+        for part in parts:
+            steps = part.layout.steps(offsets)
+            yield from (count(part, chosen) for chosen in (steps[None] if how == "comb" else steps[:, None]))
+
     if "cm" in families:
-        for distance in settings.distances:
-            label = f"_d{distance}" if len(settings.distances) > 1 else ""
-            for how, found in _aggregated(cooccurrence_matrices(levels, distance), cooccurrence_features, settings):
-                yield "cm", f"_{how}{label}", found
+        for distance in distances:
+            found = [cooccurrence_features(matrix) for matrix in matrices(cooccurrence_matrix, distance * directions)]
+            yield "cm", f"_d{distance}" if len(distances) > 1 else "", averaged(found)
     if "rlm" in families:
-        for how, found in _aggregated(run_length_matrices(levels, max(inside.shape)), run_length_features, settings):
-            yield "rlm", f"_{how}", found
-    if "szm" in families:
-        yield "szm", "_3D", averaged(size_zone_features(*size_zone_matrix(levels)))
-    if "ngt" in families or "ngl" in families:
-        compared = neighbourhoods(levels)
-        if "ngt" in families:
-            yield "ngt", "_3D", tone_difference_features(compared)
-        if "ngl" in families:
-            yield "ngl", "_3D", averaged(dependence_features(compared.dependence[None]))
+        yield "rlm", "", size_features("rlm", matrices(run_lengths, directions))
 
 
-def _aggregated(
-    by_direction: NDArray, formulas: Callable[[NDArray], PerMatrix], settings: FeatureSettings
+def _undirected(
+    parts: list[Levels], across: int | None, families: Collection[str], settings: FeatureSettings
 ) -> Iterator[tuple[str, Features]]:
-    for how in settings.aggregations:
-        matrices = by_direction.sum(axis=0, keepdims=True) if how == "3D_comb" else by_direction
-        yield how, averaged(formulas(matrices))
+    if "szm" in families or "dzm" in families:
+        zones = [Zones.find(part, across) for part in parts]
+        if "szm" in families:
+            yield "szm", size_features("szm", map(Zones.by_size, zones))
+        if "dzm" in families:
+            yield "dzm", size_features("dzm", map(Zones.by_distance, zones))
+    if "ngt" in families or "ngl" in families:
+        around = np.concatenate([offsets(distance + 1, across) for distance in range(settings.neighbourhood)])
+        compared = [Neighbourhoods.compare(part, part.layout.steps(around), settings.coarseness) for part in parts]
+        if "ngt" in families:
+            yield "ngt", averaged([each.tone_difference() for each in compared])
+        if "ngl" in families:
+            yield "ngl", size_features("ngl", map(Neighbourhoods.dependence, compared))

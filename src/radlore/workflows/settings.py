@@ -9,7 +9,7 @@ from radlore.io.settings_files import resolve
 _HOMES = {
     "outcome": "radlore.models.deep_profiler.settings",
     "nodes": "radlore.models.nodes.settings",
-    "features": "radlore.radiomics.settings",
+    "features": "radlore.radiomics.presets",
 }
 
 

@@ -101,7 +101,7 @@ def _assembled(sections: Sequence[Section], grid: Grid, slices: NDArray, low: ND
     start, stop = np.floor(low.min(axis=0)), np.ceil(high.max(axis=0)) + 1
     start[2], stop[2] = np.floor(slices[max(owner.min() - 1, 0)]), np.ceil(slices[: owner.max() + 2][-1]) + 1
     around = grid.crop(box_between(start, stop))
-    require_room(around)
+    require_room(around.shape)
     owner_of_k = nearest(slices, np.arange(start[2], stop[2]) + grid.inverse[2, :3] @ TIE_BREAK_MM).tolist()
     voxels = np.zeros(around.shape, dtype=bool)
     for section, mine in zip(sections, owner.tolist(), strict=True):

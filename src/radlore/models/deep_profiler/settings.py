@@ -7,7 +7,8 @@ from pydantic import Field, NonNegativeFloat
 from radlore.core.settings import Settings
 from radlore.models.patching import PatchSettings
 from radlore.nets.settings import Augmentation, Training
-from radlore.radiomics.settings import DEEP_PROFILER, FeatureSettings
+from radlore.radiomics.presets import DEEP_PROFILER
+from radlore.radiomics.settings import FeatureSettings
 
 
 class OutcomeSettings(Settings):

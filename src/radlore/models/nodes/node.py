@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
-from radlore.core.resample import resample_mask
 from radlore.core.units import require_coverage
 from radlore.core.volume import Mask
 from radlore.io.scans import Scans
@@ -65,7 +64,7 @@ def patches_of(nodes: Sequence[Node], images: int, settings: NodeSettings) -> Pa
 
 
 def _measure(mask: Mask, calling: Calling) -> Size:
-    upright = resample_mask(mask, mask.grid.upright())
+    upright = mask.upright()
     section = axial_section(upright.voxels, upright.grid)
     long, short = round(float(section["long_axis"]), 2), round(float(section["short_axis"]), 2)
     size = {"long": long, "short": short, "short+long": short + long}[calling.size_measure]

@@ -8,7 +8,8 @@ from radlore.core.settings import Settings
 from radlore.models.patching import PatchSettings
 from radlore.nets.node_cnn import NodeNetwork
 from radlore.nets.settings import Augmentation, Training
-from radlore.radiomics.settings import INRT_AIR, NODES, FeatureSettings
+from radlore.radiomics.presets import INRT_AIR, NODES
+from radlore.radiomics.settings import FeatureSettings
 from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA
 
 
