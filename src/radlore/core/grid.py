@@ -45,16 +45,29 @@ def bounding_box(voxels: NDArray) -> Box | None:
     """The smallest box that holds every non-zero voxel, or None when there is none."""
     if abs(voxels.strides[0]) < abs(voxels.strides[2]):  # as most files store them
         return (box := bounding_box(voxels.T)) and box[::-1]
-    planes = voxels
-    if voxels.flags.c_contiguous and voxels.dtype.kind in "biu" and voxels[:1].nbytes % 8 == 0 and voxels.size:
-        planes = voxels.reshape(len(voxels), 1, -1).view(np.uint64)  # read several voxels at once
-    x = (planes.max(axis=(1, 2)) if planes.dtype.kind in "bu" else planes.any(axis=(1, 2))).nonzero()[0].tolist()
+    x = _occupied_planes(voxels).nonzero()[0].tolist()
     if not x:
         return None
-    slab = voxels[x[0] : x[-1] + 1]
-    footprint = np.asarray(slab.max(axis=0) if slab.dtype.kind in "bu" else slab.any(axis=0))
+    footprint = _any(voxels[x[0] : x[-1] + 1], 0)
     y, z = (footprint.max(axis=other).nonzero()[0].tolist() for other in (1, 0))
     return tuple(slice(found[0], found[-1] + 1) for found in (x, y, z))
+
+
+def _occupied_planes(voxels: NDArray) -> NDArray:
+    whole_words = voxels.flags.c_contiguous and voxels.dtype.kind in "biu" and voxels[:1].nbytes % 8 == 0
+    if voxels.size < 8_000_000 or not whole_words:
+        return _any(voxels, (1, 2))
+    from radlore.core.occupancy import mark_occupied
+
+    words, occupied = voxels.reshape(len(voxels), -1).view(np.uint64), np.empty(len(voxels), bool)
+    words.flags.writeable = False  # as it may be already, so that one compiled version serves
+    mark_occupied(words, occupied)
+    return occupied
+
+
+def _any(voxels: NDArray, axes: int | tuple[int, ...]) -> NDArray:
+    """The maximum says as much where it can, and much sooner."""
+    return np.asarray(voxels.max(axes, initial=0) if voxels.dtype.kind in "bu" else voxels.any(axes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +109,11 @@ class Grid:
         """A grid from the step that each of its three axes takes in the patient."""
         return cls(tuple(shape), np.vstack([np.column_stack([*steps_mm, origin_mm]), [0, 0, 0, 1]]), frame)
 
-    @property
+    @cached_property
     def spacing_mm(self) -> NDArray:
-        return np.array([math.hypot(*step) for step in self.affine.T.tolist()[:3]])
+        spacing_mm = np.array([math.hypot(*step) for step in self.affine.T.tolist()[:3]])
+        spacing_mm.flags.writeable = False
+        return spacing_mm
 
     @cached_property
     def inverse(self) -> NDArray:
@@ -138,9 +153,9 @@ class Grid:
         affine[:3, 3] = self.to_mm(box_start(box))
         return Grid(box_shape(box), affine, self.frame)
 
-    def grown(self, box: Box, margin: ArrayLike) -> Box:
-        """The box and `margin` more voxels each way, as far as the grid goes."""
-        spans = zip(box, (np.zeros(3, int) + margin).astype(int).tolist(), self.shape, strict=True)
+    def grown(self, box: Box, margins: Sequence[int]) -> Box:
+        """The box and so many more voxels each way, as far as the grid goes."""
+        spans = zip(box, margins, self.shape, strict=True)
         return tuple(slice(max(span.start - more, 0), min(span.stop + more, n)) for span, more, n in spans)
 
     def box_around(self, other: Grid, margin: ArrayLike = 0) -> Box:

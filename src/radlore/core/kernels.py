@@ -10,6 +10,8 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+STRETCH = 1024  # voxels; work that passes over them several times finds them in the nearest cache
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk. Dividing by zero gives NaN or infinity, as in NumPy.

@@ -15,10 +15,12 @@ _LEAST_COVERED = 0.95
 
 def require_hounsfield(ct: Volume, near: Mask) -> None:
     """Refuse a CT that was windowed, normalised or left without its rescale intercept."""
-    if _shows_air_or_fat(_neighbourhood(ct, near)):
+    # One slice nearly always settles it, and the lesion's has been decoded anyway.
+    (x, y, z) = near.box if near.grid.equals(ct.grid) else ct.grid.box_around(near.bounds)
+    middle = slice((z.start + z.stop) // 2, min((z.start + z.stop) // 2 + 1, z.stop))
+    if _shows_air_or_fat(ct.read(ct.grid.grown((x, y, middle), (16, 16, 0)))):
         return
-    values = ct.array
-    if _shows_air_or_fat(values):
+    if _shows_air_or_fat(ct.read((*ct.grid.box[:2], middle))[::4, ::4]) or _shows_air_or_fat(values := ct.array):
         return
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     # A tight crop of soft tissue has neither. Unlike a window, it has no values piled up at its floor.

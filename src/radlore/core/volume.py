@@ -100,14 +100,16 @@ class Mask:
         tight = bounding_box(voxels)
         if tight is None:
             raise DataError("The mask is empty. Export the contour again.", "empty mask")
-        return cls(grid, _moved(tight, box), np.ascontiguousarray(voxels[tight] != 0))
+        return cls(grid, _moved(tight, box), voxels[tight].astype(bool, order="C"))
 
     @classmethod
     def from_labels(cls, labels: NDArray, grid: Grid) -> dict[int, Mask]:
         """A mask for each label of an array of whole numbers, in one pass over it."""
         from scipy.ndimage import find_objects
 
-        box = cls.from_array(labels, grid).box
+        _require_shape(labels, grid.shape)
+        if (box := bounding_box(labels)) is None:
+            return {}
         inner = labels[box]
         found = enumerate(find_objects(inner), start=1)
         return {k: cls(grid, _moved(own, box), np.ascontiguousarray(inner[own] == k)) for k, own in found if own}

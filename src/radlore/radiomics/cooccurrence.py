@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.kernels import kernel
+from radlore.core.kernels import STRETCH, kernel
 from radlore.radiomics.formulas import entropy, mean_and_variance
 from radlore.radiomics.levels import Levels
 
@@ -125,6 +125,8 @@ def _formulas(matrix: NDArray, pairs: float, p_level: NDArray, p_diff: NDArray, 
 @kernel
 def _count_pairs(flat: NDArray, at: NDArray, values: NDArray, steps: NDArray, counts: NDArray) -> None:
     # Pairs that leave the region land in column 0, which is cheaper than a test.
-    for step in steps:
-        for i in range(len(at)):
-            counts[values[i], flat[at[i] + step]] += 1
+    for first in range(0, len(at), STRETCH):
+        positions, levels = at[first : first + STRETCH], values[first : first + STRETCH]
+        for step in steps:
+            for i in range(len(positions)):
+                counts[levels[i], flat[positions[i] + step]] += 1

@@ -6,7 +6,7 @@ IBSI has no reference values for them, because programs search for these solids 
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.kernels import kernel, summing_kernel
+from radlore.core.kernels import kernel
 from radlore.radiomics.formulas import Features
 from radlore.radiomics.hull import Hull
 from radlore.radiomics.morphology import box_area, ellipsoid_area, ellipsoid_volume
@@ -31,14 +31,17 @@ def smallest_box(hull: Hull) -> NDArray:
 
     From each of the largest faces: keep one axis, turn the box about it to the least cross-section, and repeat.
     """
-    areas = np.linalg.norm(hull.normals_mm2, axis=1)
+    areas = hull.areas_mm2
     # Rounding keeps the order of equal faces from turning on the last digit.
     largest = np.argsort(-areas.round(6), kind="stable")[:_STARTING_FACES]
-    normals = np.vstack([np.eye(3), hull.normals_mm2[largest] / areas[largest, None]])
+    normals = np.vstack([np.eye(3), hull.normals_mm2.T[largest] / areas[largest, None]])
     frames = np.ascontiguousarray(np.linalg.svd(normals[:, None]).Vh)  # rows: the normal, and two across it
     for _ in range(_TURNS):
         across = frames[:, 1:] @ hull.corners_mm
-        cos, sin = np.array([_tightest_direction(*points) for points in across]).T[:, :, None]
+        order = np.argsort(across[:, 0] + 1e-7 * across[:, 1])  # by x, and by y where x is the same
+        outline = np.empty(2 * across.shape[2], np.int64)
+        found = [_tightest_direction(x, y, ranks, outline) for (x, y), ranks in zip(across, order, strict=True)]
+        cos, sin = np.array(found).T[:, :, None]
         u, v, kept = frames[:, 1], frames[:, 2], frames[:, 0]
         frames = np.stack([cos * u + sin * v, cos * v - sin * u, kept], axis=1)
     sides = np.ptp(frames @ hull.corners_mm, axis=2)
@@ -56,30 +59,32 @@ def smallest_ellipsoid(points: NDArray) -> NDArray:
     return np.sqrt((reach.max() - 1) * variances[::-1])
 
 
-@summing_kernel
-def _tightest_direction(x: NDArray, y: NDArray) -> tuple[float, float]:
-    """The smallest rectangle round points in a plane has a side along their outline, so this walks round it."""
-    start = 0
-    for p in range(len(x)):
-        start = p if x[p] < x[start] else start
-    at, least, best = start, np.inf, (1.0, 0.0)
-    for _ in range(len(x)):
-        dx, dy, following = 0.0, 0.0, at
-        for p in range(len(x)):
-            turn = dx * (y[p] - y[at]) - dy * (x[p] - x[at])
-            if turn < -1e-9 or (turn < 1e-9 and (x[p] - x[at]) ** 2 + (y[p] - y[at]) ** 2 > dx * dx + dy * dy):
-                dx, dy, following = x[p] - x[at], y[p] - y[at], p
-        cos, sin = dx / np.hypot(dx, dy), dy / np.hypot(dx, dy)
+@kernel
+def _tightest_direction(x: NDArray, y: NDArray, order: NDArray, outline: NDArray) -> tuple[float, float]:
+    """The smallest rectangle round points in a plane has a side along their outline (Andrew's monotone chain)."""
+    corners = 0
+    for half in (order[::1], order[::-1]):
+        fixed = corners
+        for p in half:
+            while corners >= fixed + 2:
+                a, b = outline[corners - 2], outline[corners - 1]
+                if (x[b] - x[a]) * (y[p] - y[a]) - (y[b] - y[a]) * (x[p] - x[a]) > 1e-9:
+                    break
+                corners -= 1
+            outline[corners], corners = p, corners + 1
+        corners -= 1
+    least, best = np.inf, (1.0, 0.0)
+    for side in range(corners):
+        a, b = outline[side], outline[side + 1]
+        length = np.hypot(x[b] - x[a], y[b] - y[a])
+        cos, sin = (x[b] - x[a]) / length, (y[b] - y[a]) / length
         behind = ahead = wide = 0.0
-        for p in range(len(x)):
-            along = cos * (x[p] - x[at]) + sin * (y[p] - y[at])
+        for p in outline[:corners]:
+            along = cos * (x[p] - x[a]) + sin * (y[p] - y[a])
             behind, ahead = min(behind, along), max(ahead, along)
-            wide = max(wide, abs(cos * (y[p] - y[at]) - sin * (x[p] - x[at])))
-        if (ahead - behind) * wide < least:
+            wide = max(wide, abs(cos * (y[p] - y[a]) - sin * (x[p] - x[a])))
+        if (ahead - behind) * wide < least and length > 1e-6:
             least, best = (ahead - behind) * wide, (cos, sin)
-        at = following
-        if abs(x[at] - x[start]) + abs(y[at] - y[start]) < 1e-9:
-            break
     return best
 
 

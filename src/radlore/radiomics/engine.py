@@ -10,7 +10,7 @@ import numpy as np
 
 from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, listed, warn
-from radlore.core.units import UNIT_CHECKS, require_finite
+from radlore.core.units import UNIT_CHECKS
 from radlore.core.volume import Mask, Volume
 from radlore.radiomics import texture
 from radlore.radiomics.autocorrelation import autocorrelation
@@ -22,7 +22,6 @@ from radlore.radiomics.filters.responses import responses
 from radlore.radiomics.filters.settings import FilteredFamily
 from radlore.radiomics.formulas import Features
 from radlore.radiomics.intensity import histogram, statistics
-from radlore.radiomics.layout import Layout
 from radlore.radiomics.levels import Bins, Levels, is_flat
 from radlore.radiomics.morphology import morphology
 from radlore.radiomics.peaks import peaks
@@ -33,30 +32,32 @@ from radlore.radiomics.volume_histogram import volume_histogram
 _BINNED = texture.FAMILIES | {"ih"}
 _WIDEST_SUV_BIN = 5.0
 
+# Once glibc has freed a block this large, it reuses smaller ones instead of asking the system to map and clear them
+# for every lesion, which took a quarter of a large one's time. No page of this block is ever touched.
+np.empty(32_000_000, np.uint8)
+
 Found = Iterator[tuple[str, str, Features]]  # a family, the suffix of its columns, and its features
 
 
 def extract(image: Volume, mask: Mask, settings: FeatureSettings, modality: Modality) -> Features:
     """Every feature that the settings ask for. One that the region does not define is NaN, with a warning."""
     processing = settings.processing(modality)
-    region = prepare(image, mask, processing, settings.between_mm)
+    region = prepare(image, mask, processing, settings.between_mm, max(*settings.distances, settings.neighbourhood))
     if processing.check_units and modality in UNIT_CHECKS:
         UNIT_CHECKS[modality](image, mask)
     if processing.binning == "width" and _BINNED.intersection(settings.families):
         require_texture(region, processing.bin_width, modality)
-    layout = Layout.of(region.shape, region.inside, max(*settings.distances, settings.neighbourhood))
     # A formula that divides by zero is undefined for this region, which is reported below.
     with np.errstate(divide="ignore", invalid="ignore"):
         features = _named(_of_place(region, settings.families), settings.only)
-        features |= _named(_of_values(region, layout, settings.families, processing, settings), settings.only)
+        features |= _named(_of_values(region, settings.families, processing, settings), settings.only)
         scan = remembered(region.surroundings)
         for each in settings.filters:
             families = each.families or [family for family in settings.families if family in get_args(FilteredFamily)]
             binning = Processing(binning=each.binning, bin_width=each.bin_width, bin_counts=(each.bin_count,))
             for name, response in responses(scan, region.box, each):
                 filtered = replace(region, intensities=response)
-                require_finite(filtered.ordered[[0, -1]])
-                features |= _named(_of_values(filtered, layout, families, binning, settings), settings.only, f"{name}_")
+                features |= _named(_of_values(filtered, families, binning, settings), settings.only, f"{name}_")
     return with_undefined_noted(features, region)
 
 
@@ -101,16 +102,16 @@ def _of_place(region: Region, families: Collection[str]) -> Found:
 
 
 def _of_values(
-    region: Region, layout: Layout, families: Collection[str], processing: Processing, settings: FeatureSettings
+    region: Region, families: Collection[str], processing: Processing, settings: FeatureSettings
 ) -> Found:
     if "stat" in families:
         yield "stat", "", statistics(region.ordered)
     if "ivh" in families:
         yield "ivh", "", volume_histogram(region.ordered, processing)
     for binning, bins in _binnings(region, processing).items() if _BINNED.intersection(families) else ():
+        levels = Levels.lay_out(region.layout, bins(region.values), bins.count)
         if "ih" in families:
-            yield "ih", binning, histogram(bins(region.ordered))
-        levels = Levels.lay_out(layout, bins(region.values), bins.count)
+            yield "ih", binning, histogram(levels.histogram[1:])
         for family, suffix, found in texture.texture(levels, families, settings):
             yield family, suffix + binning, found
 
@@ -132,7 +133,8 @@ def _named(found: Found, only: tuple[str, ...], prefix: str = "") -> Features:
     named: Features = {}
     for family, suffix, features in found:
         names, columns = _columns(prefix, family, suffix, tuple(features), only)
-        named.update(zip(columns, map(float, map(features.__getitem__, names)), strict=True))
+        values = features.values() if len(names) == len(features) else map(features.__getitem__, names)
+        named.update(zip(columns, map(float, values), strict=True))
     return named
 
 

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.grid import Grid
-from radlore.core.kernels import kernel, summing_kernel
+from radlore.core.kernels import STRETCH, kernel
 from radlore.radiomics.layout import bordered
 
 
 @dataclass(frozen=True, eq=False)
 class Hull:
-    """Corners in rows x, y and z; and for each face a row with its outward normal times its area."""
+    """Corners in rows x, y and z; and each face's outward normal times its area, in the same way."""
 
     corners_mm: NDArray
     normals_mm2: NDArray
@@ -27,26 +27,36 @@ class Hull:
     @classmethod
     def around(cls, shape: NDArray, grid: Grid) -> Hull:
         points = _candidates(shape)
-        faces, planes = np.empty((2 * len(points), 3), np.int64), np.empty((4, 2 * len(points)))
-        count = _add_points(points, faces, planes, np.empty(len(faces)), np.empty((3 * len(faces), 2), np.int64))
-        is_corner = np.zeros(len(points), bool)
-        is_corner[faces[:count]] = True
+        most = (len(points) // 32 + 1) * 64
+        faces, planes, rough = np.empty((most, 3), np.int64), np.empty((most, 4)), np.zeros((4, most), np.float32)
+        near, rim = np.empty(most, np.uint8), np.empty((3 * most, 2), np.int64)
+        count = _add_points(points, faces, planes, rough, near, rim, 2.0 * max(shape.shape) + 8)
+        corners = points.take(np.bincount(faces[:count].ravel()).nonzero()[0], axis=0)
         # The points are in half voxels, and the planes' normals are twice their faces' areas.
-        normals = planes[:3, :count].T @ (grid.inverse[:3, :3] * (grid.voxel_mm3 / 8))
-        volume = -planes[3, :count].sum() * grid.voxel_mm3 / 48
-        return cls(grid.affine[:3, :3] @ (points[is_corner].T / 2), normals, volume)
+        normals = grid.inverse[:3, :3].T @ planes[:count, :3].T * (grid.voxel_mm3 / 8)
+        return cls(grid.affine[:3, :3] / 2 @ corners.T, normals, -planes[:count, 3].sum() * grid.voxel_mm3 / 48)
 
     @property
-    def area_mm2(self) -> float:
-        return np.sqrt(np.einsum("ij,ij->i", self.normals_mm2, self.normals_mm2)).sum()
+    def areas_mm2(self) -> NDArray:
+        x, y, z = self.normals_mm2**2
+        return np.sqrt(x + y + z)
 
 
-@summing_kernel
 def widest(points: NDArray) -> float:
     """The largest distance between points whose coordinates are in three rows."""
-    x, y, z, most = points[0], points[1], points[2], 0.0
+    return widest_over(0.0, *points)
+
+
+@kernel
+def widest_over(least: float, x: NDArray, y: NDArray, z: NDArray) -> float:
+    """The largest distance between the points, or `least` if that is more."""
+    most = least * least
     for i in range(len(x)):
+        # Counting is several times quicker than taking a maximum, and seldom finds any.
+        farther = 0
         for j in range(i):
+            farther += (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2 > most
+        for j in range(i if farther else 0):
             most = max(most, (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2)
     return np.sqrt(most)
 
@@ -64,14 +74,15 @@ def _candidates(shape: NDArray) -> NDArray:
 @kernel
 def _drop_those_between(flat: NDArray, x_step: int, y_step: int, exposed: NDArray) -> None:
     """A voxel midway between two others gives no corner. Those within two steps each way are tried."""
-    for x in range(3):
-        for y in range(-2, 3):
-            for z in range(-2, 3):
-                step = x * x_step + y * y_step + z
-                if step > 0:
-                    here, ahead = exposed[step:], flat[2 * step :]
-                    for p in range(len(ahead)):
-                        here[p] &= ~(flat[p] & ahead[p])
+    for first in range(0, len(flat), 8 * STRETCH):
+        for x in range(3):
+            for y in range(-2, 3):
+                for z in range(-2, 3):
+                    step = x * x_step + y * y_step + z
+                    if step > 0:
+                        here, behind, ahead = exposed[first + step :], flat[first:], flat[first + 2 * step :]
+                        for p in range(min(len(ahead), 8 * STRETCH)):
+                            here[p] &= ~(behind[p] & ahead[p])
 
 
 @kernel
@@ -93,57 +104,63 @@ def _find_open_faces(flat: NDArray, exposed: NDArray, nx: int, ny: int, nz: int,
 
 
 @kernel
-def _add_points(points: NDArray, faces: NDArray, planes: NDArray, heights: NDArray, rim: NDArray) -> int:
+def _add_points(points: NDArray, faces: NDArray, planes: NDArray, rough: NDArray, near: NDArray, rim: NDArray, extent: float) -> int:
     """Each point replaces the faces that it sees with a cone to their rim. Returns the number of faces.
 
-    The points are whole numbers and span a volume. Faces are anticlockwise from outside.
+    The points are whole numbers below `extent`, and span a volume. Faces are anticlockwise from outside.
     """
     first, second, third, apex, count = np.int64(0), np.int64(1), np.int64(1), np.int64(0), np.int64(2)
+    eights = near.view(np.uint64)
     # Begin with both sides of a triangle, and a point off its plane.
-    planes[:, 0] = 0
-    while not (planes[0, 0] or planes[1, 0] or planes[2, 0]):
+    planes[0, :] = 0
+    while not (planes[0, 0] or planes[0, 1] or planes[0, 2]):
         third += 1
-        _set_face(points, faces, planes, first, first, second, third)
-    _set_face(points, faces, planes, second, first, third, second)
-    while not _measure_heights(planes, count, points, apex, heights):
+        _set_face(points, faces, planes, rough, extent, first, first, second, third)
+    _set_face(points, faces, planes, rough, extent, second, first, third, second)
+    while not _height(planes, first, points, apex):
         apex += 1
     for turn in range(len(points) + 1):
         # A large stride mixes the points, so that few faces are built only to be removed.
         point, edges = apex if turn == 0 else turn * 1_000_003 % len(points), np.int64(0)
-        seen, face = _measure_heights(planes, count, points, point, heights), count
-        while seen:
-            face -= 1
-            if heights[face] > 0:
-                seen, count = seen - 1, count - 1
-                for k in range(3):
-                    edges = _toggle_edge(rim, edges, faces[face, k], faces[face, (k + 1) % 3])
-                _set_face(points, faces, planes, face, faces[count, 0], faces[count, 1], faces[count, 2])
+        x, y, z = np.float32(points[point, 0]), np.float32(points[point, 1]), np.float32(points[point, 2])
+        # A rough test of all faces at once, whose answers are then read eight at a time.
+        for face in range((count + 63) // 64 * 64):
+            near[face] = rough[0, face] * x + rough[1, face] * y + rough[2, face] * z + rough[3, face] > 0
+        for eight in range((count - 1) // 8, -1, -1):
+            for face in range(min(8 * eight + 8, count) - 1 if eights[eight] else -1, 8 * eight - 1, -1):
+                if near[face] and _height(planes, face, points, point) > 0:
+                    count -= 1
+                    for corner in range(3):
+                        edges = _toggle_edge(rim, edges, faces[face, corner], faces[face, (corner + 1) % 3])
+                    for k in range(4):
+                        planes[face, k], rough[k, face] = planes[count, k], rough[k, count]
+                    faces[face, 0], faces[face, 1], faces[face, 2] = faces[count, 0], faces[count, 1], faces[count, 2]
         for edge in range(edges):
-            _set_face(points, faces, planes, count + edge, rim[edge, 0], rim[edge, 1], point)
+            _set_face(points, faces, planes, rough, extent, count + edge, rim[edge, 0], rim[edge, 1], point)
         count += edges
     return count
 
 
 @kernel
-def _set_face(points: NDArray, faces: NDArray, planes: NDArray, face: int, a: int, b: int, c: int) -> None:
-    faces[face, 0], faces[face, 1], faces[face, 2], planes[3, face] = a, b, c, 0
+def _set_face(
+    points: NDArray, faces: NDArray, planes: NDArray, rough: NDArray, extent: float, face: int, a: int, b: int, c: int
+) -> None:
+    """Its plane is exact. Its rough plane, in single precision, is lowered by more than that can be wrong."""
+    offset = slack = 0.0
     for axis in range(3):
         i, j = (axis + 1) % 3, (axis + 2) % 3
         normal = (points[b, i] - points[a, i]) * (points[c, j] - points[a, j])
         normal -= (points[b, j] - points[a, j]) * (points[c, i] - points[a, i])
-        planes[axis, face] = normal
-        planes[3, face] -= normal * points[a, axis]
+        planes[face, axis] = rough[axis, face] = normal
+        offset, slack = offset - normal * points[a, axis], slack + abs(normal) * extent * 1e-6
+    faces[face, 0], faces[face, 1], faces[face, 2] = a, b, c
+    planes[face, 3], rough[3, face] = offset, offset + slack - 0.5  # a height that is not 0 is at least 1
 
 
 @kernel
-def _measure_heights(planes: NDArray, count: int, points: NDArray, point: int, heights: NDArray) -> int:
-    """How far the point is above each face; and how many faces it is above."""
-    x, y, z, seen = points[point, 0], points[point, 1], points[point, 2], 0
-    for face in range(count):
-        height = planes[0, face] * x + planes[1, face] * y + planes[2, face] * z + planes[3, face]
-        heights[face] = height
-        seen += height > 0
-    return seen
+def _height(planes: NDArray, face: int, points: NDArray, p: int) -> float:
+    x, y, z = points[p, 0], points[p, 1], points[p, 2]
+    return planes[face, 0] * x + planes[face, 1] * y + planes[face, 2] * z + planes[face, 3]
 
 
 @kernel

@@ -44,12 +44,10 @@ def statistics(ordered: NDArray) -> Features:
     }
 
 
-def histogram(ordered: NDArray) -> Features:
-    """Of grey levels in ascending order."""
-    level = np.arange(1, int(ordered[-1]) + 2, dtype=ordered.dtype)
-    ends = ordered.searchsorted(level)
-    counts = ends[1:] - ends[:-1]
-    found, p = _distribution(ordered.astype(float), bool(ordered[0] == ordered[-1])), counts / len(ordered)
+def histogram(counts: NDArray) -> Features:
+    """Of the number of voxels at grey levels 1, 2, 3 and so on."""
+    ordered = np.arange(1.0, len(counts) + 1).repeat(counts)
+    found, p = _distribution(ordered, ordered[0] == ordered[-1]), counts / len(ordered)
     mode, (max_grad, max_grad_g), (min_grad, min_grad_g) = _mode_and_slopes(counts, found.mean)
     return found._asdict() | {
         "mode": mode,

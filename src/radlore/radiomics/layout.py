@@ -29,6 +29,10 @@ def bordered(voxels: NDArray, border: int) -> NDArray:
     return padded
 
 
+def _positions(voxels: NDArray, border: int) -> NDArray:
+    return bordered(voxels, border).ravel().nonzero()[0].view(np.uint64)
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     """Where the voxels of `inside` lie in a flat array with a border. It serves every filter and binning."""
@@ -42,9 +46,14 @@ class Layout:
 
     @classmethod
     def of(cls, shape: NDArray, inside: NDArray, border: int = 1) -> Layout:
-        padded = bordered(inside, border)
-        at = padded.ravel().nonzero()[0].view(np.uint64)
-        return cls(shape, inside, border, at, np.array(padded.strides), padded.size)
+        nx, ny, nz = (n + 2 * border for n in inside.shape)
+        size = nx * ny * nz + 4 * (ny * nz + nz + 1)  # with room to look four steps ahead of the last voxel
+        return cls(shape, inside, border, _positions(inside, border), np.array([ny * nz, nz, 1]), size)
+
+    @cached_property
+    def shape_at(self) -> NDArray:
+        """Where the voxels of `shape` lie."""
+        return self.at if self.shape is self.inside else _positions(self.shape, self.border)
 
     def steps(self, offsets: NDArray) -> NDArray:
         """The offsets as distances in the flat array. None may reach past the border."""
@@ -52,9 +61,8 @@ class Layout:
 
     def depths(self, across: int | None) -> NDArray:
         """For each voxel, the fewest steps through faces that leave the shape."""
-        depth = bordered(self.shape, self.border).ravel().astype(np.uint32)
-        faces = self.steps(offsets(1, across)[: 3 if across is None else 2])
-        _measure_depth(depth, depth.nonzero()[0].view(np.uint64), faces)
+        depth = np.zeros(self.size, np.uint32)
+        _measure_depth(depth, self.shape_at, self.steps(offsets(1, across)[: 3 if across is None else 2]))
         return depth[self.at.view(np.int64)]
 
     @cached_property

@@ -16,18 +16,22 @@ from radlore.radiomics.limits import MAX_GREY_LEVELS
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """Grey levels from 1 to `count`: of each voxel in turn, and in `flat`, with 0 outside the region."""
+    """Grey levels from 1 to `count`: of each voxel in turn, and in `flat`, with 0 outside the region.
+
+    `histogram` counts the voxels of each level, from 0.
+    """
 
     layout: Layout
     values: NDArray
     flat: NDArray
+    histogram: NDArray
     count: int
 
     @classmethod
     def lay_out(cls, layout: Layout, values: NDArray, count: int) -> Levels:
-        flat = np.zeros(layout.size, np.uint16)
-        _place(values, layout.at, flat)
-        return cls(layout, values, flat, count)
+        flat, histogram = np.zeros(layout.size, np.uint16), np.zeros(count + 1, np.int64)
+        _place(values, layout.at, flat, histogram)
+        return cls(layout, values, flat, histogram, count)
 
     def slices(self) -> list[Levels]:
         return [Levels.lay_out(layout, self.values[members], self.count) for layout, members in self.layout.slices]
@@ -59,6 +63,13 @@ class Bins:
         return levels
 
 
+def by_edges(values: NDArray, edges: NDArray) -> NDArray:
+    """For each value, how many of the evenly spaced edges are at or below it, however those were rounded."""
+    levels = Bins(edges[0], len(edges) - 1.0, edges[-1] - edges[0] or 1, len(edges))(values)
+    _settle(values, np.array([-np.inf, *edges, np.inf]), levels)
+    return levels
+
+
 def is_flat(low: float, high: float) -> bool:
     """Interpolating a flat region leaves rounding noise, which must not be stretched into texture."""
     return high - low <= 1e-9 * max(abs(low), abs(high))
@@ -80,6 +91,16 @@ def _assign(values: NDArray, start: float, per_span: float, span: float, count: 
 
 
 @kernel
-def _place(values: NDArray, at: NDArray, flat: NDArray) -> None:
+def _settle(values: NDArray, edges: NDArray, levels: NDArray) -> None:
+    for i in range(len(values)):
+        while values[i] < edges[levels[i]]:
+            levels[i] -= 1
+        while values[i] >= edges[levels[i] + 1]:
+            levels[i] += 1
+
+
+@kernel
+def _place(values: NDArray, at: NDArray, flat: NDArray, histogram: NDArray) -> None:
     for i in range(len(at)):
         flat[at[i]] = values[i]
+        histogram[values[i]] += 1

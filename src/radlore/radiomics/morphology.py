@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.kernels import kernel, summing_kernel
+from radlore.core.kernels import kernel
 from radlore.radiomics.cubes import Triangles, ibsi_triangles
 from radlore.radiomics.formulas import Features
 from radlore.radiomics.hull import widest
@@ -17,8 +17,12 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
     axes_mm, hull = region.grid.affine[:3, :3], region.hull
     volume, area = mesh_volume_and_area(region.shape, region.grid, triangles or ibsi_triangles())
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
-    scatter, shift = np.empty((3, 3)), np.empty(3)
-    count, intensity = _moments(region.shape, region.inside, region.intensities, scatter, shift)
+    layout, count = region.layout, len(region.layout.shape_at)
+    moments, mass = np.zeros((4, 4)), np.zeros((4, 4))
+    _moments(layout.shape_at, region.values[:0], layout.strides, moments)
+    _moments(layout.at, region.values, layout.strides, mass)
+    centre = moments[3, :3] / count
+    scatter = moments[:3, :3] - centre * moments[:3, 3:]
     variances = np.linalg.eigvalsh(axes_mm @ scatter @ axes_mm.T) / (count - 1)
     c, b, a = 2 * np.sqrt(variances * (variances > 1e-9))  # the semi-axes, shortest first
     x, y, z = (region.shape.shape * region.grid.spacing_mm).tolist()
@@ -32,7 +36,7 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
         "sph_dispr": 1 / sphericity,
         "sphericity": sphericity,
         "asphericity": 1 / sphericity - 1,
-        "com": math.hypot(*axes_mm @ shift),
+        "com": math.hypot(*axes_mm @ (centre - mass[3, :3] / mass[3, 3])),
         "diam": widest(hull.corners_mm),
         "pca_maj_axis": 2 * a,
         "pca_min_axis": 2 * b,
@@ -44,8 +48,8 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
         "vol_dens_aee": volume / ellipsoid_volume(a, b, c),
         "area_dens_aee": area / ellipsoid_area(a, b, c),
         "vol_dens_conv_hull": volume / hull.volume_mm3,
-        "area_dens_conv_hull": area / hull.area_mm2,
-        "integ_int": volume * intensity / len(region.values),
+        "area_dens_conv_hull": area / hull.areas_mm2.sum(),
+        "integ_int": volume * mass[3, 3] / len(region.values),
         "vol_aabb": x * y * z,
     }
 
@@ -74,27 +78,20 @@ def ellipsoid_area(a: float, b: float, c: float) -> float:
     return 4 * math.pi * a * b * total
 
 
-@summing_kernel
-def _moments(
-    shape: NDArray, inside: NDArray, intensities: NDArray, scatter: NDArray, shift: NDArray
-) -> tuple[float, float]:
-    """The voxel count and summed intensity. Fills the indices' scatter matrix, and the shift of the centre of mass."""
-    n = sx = sy = sz = xx = yy = zz = xy = xz = yz = mass = mx = my = mz = 0.0
-    for x in range(shape.shape[0]):
-        for y in range(shape.shape[1]):
-            row = row_z = row_zz = 0
-            row_mass = 0.0
-            for z in range(shape.shape[2]):
-                there, weight = np.int64(shape[x, y, z]), intensities[x, y, z] if inside[x, y, z] else 0.0
-                row, row_z, row_zz = row + there, row_z + there * z, row_zz + there * z * z
-                row_mass, mz = row_mass + weight, mz + weight * z
-            n, sx, sy, sz = n + row, sx + row * x, sy + row * y, sz + row_z
-            xx, yy, zz = xx + row * x * x, yy + row * y * y, zz + row_zz
-            xy, xz, yz = xy + row * x * y, xz + x * row_z, yz + y * row_z
-            mass, mx, my = mass + row_mass, mx + row_mass * x, my + row_mass * y
-    sums, products, weighted = (sx, sy, sz), ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)), (mx, my, mz)
-    for i in range(3):
-        shift[i] = sums[i] / n - weighted[i] / mass
-        for j in range(3):
-            scatter[i, j] = products[i][j] - sums[i] * sums[j] / n
-    return n, mass
+@kernel
+def _moments(at: NDArray, weights: NDArray, strides: NDArray, moments: NDArray) -> None:
+    """Add up the outer product of each voxel's (x, y, z, 1) with itself, times its weight if there are any."""
+    i = 0
+    while i < len(at):
+        row = np.int64(at[i]) // strides[1] * strides[1]
+        n = sum_z = sum_zz = 0.0
+        while i < len(at) and np.int64(at[i]) < row + strides[1]:
+            z, weight = np.int64(at[i]) - row, weights[i] if len(weights) else 1.0
+            n, sum_z, sum_zz, i = n + weight, sum_z + weight * z, sum_zz + weight * z * z, i + 1
+        place = (float(row // strides[0]), float(row % strides[0] // strides[1]), 0.0, 1.0)
+        for a in range(4):
+            for b in range(4):
+                moments[a, b] += n * place[a] * place[b]
+            moments[a, 2] += sum_z * place[a]
+            moments[2, a] += sum_z * place[a]
+        moments[2, 2] += sum_zz

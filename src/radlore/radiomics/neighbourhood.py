@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.kernels import kernel
+from radlore.core.kernels import STRETCH, kernel
 from radlore.radiomics.levels import Levels
 from radlore.radiomics.sizes import Counts
 
 _FLAT_COARSENESS = 1e6  # IBSI's stand-in for infinity
-_STRETCH = 1024  # voxels; their sums stay in the processor's nearest cache
 
 
 class ToneDifference(NamedTuple):
@@ -38,7 +37,7 @@ class Neighbourhoods:
         """Neighbours lie each of `steps` away, both ways, and are alike within `tolerance` levels."""
         neighbours = 2 * len(steps)
         alike, gaps = np.zeros((2, levels.count + 1, neighbours + 1), np.int64)
-        sums, counts = np.empty(_STRETCH, np.int32), np.empty((2, _STRETCH), np.uint16)
+        sums, counts = np.empty(STRETCH, np.int32), np.empty((2, STRETCH), np.uint16)
         _compare(levels.flat, levels.layout.at, steps, np.uint16(tolerance), sums, counts[0], counts[1], alike, gaps)
         return cls(alike[1:], gaps[1:, 0], gaps[1:, 1:] @ (1 / np.arange(1, neighbours + 1)))
 

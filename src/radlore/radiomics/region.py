@@ -13,39 +13,57 @@ from radlore.core.resample import require_room, resample, resample_mask
 from radlore.core.units import require_finite
 from radlore.core.volume import Mask, Volume
 from radlore.radiomics.hull import Hull
+from radlore.radiomics.layout import Layout
 from radlore.radiomics.settings import Processing
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Intensities and both of IBSI's masks, over the shape's bounding box. That is `box` of the `surroundings`."""
+    """Intensities over the shape's bounding box, which is `box` of the `surroundings`; and both of IBSI's masks."""
 
     surroundings: Volume
     box: Box
     intensities: NDArray
-    shape: NDArray
-    inside: NDArray
+    layout: Layout
 
     @property
     def grid(self) -> Grid:
         return self.surroundings.grid
 
+    @property
+    def shape(self) -> NDArray:
+        return self.layout.shape
+
+    @property
+    def inside(self) -> NDArray:
+        return self.layout.inside
+
     @cached_property
-    def values(self) -> NDArray:
-        """The intensities in the intensity mask."""
+    def stored(self) -> NDArray:
+        """The intensities in the intensity mask, in the image's own number type."""
         return self.intensities[self.inside]
 
     @cached_property
+    def values(self) -> NDArray:
+        return self.stored.astype(float, copy=False)
+
+    @cached_property
     def ordered(self) -> NDArray:
-        return np.sort(self.values)
+        # Sorted before they are widened, which is several times quicker for a CT's 16 bits.
+        ordered = np.sort(self.stored).astype(float, copy=False)
+        require_finite(ordered[0] + ordered[-1])
+        return ordered
 
     @cached_property
     def hull(self) -> Hull:
         return Hull.around(self.shape, self.grid)
 
 
-def prepare(image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[float, float] | None = None) -> Region:
-    """Interpolate and re-segment. Only the lesion is read; its surroundings wait until a filter needs them."""
+def prepare(image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[float, float] | None, border: int) -> Region:
+    """Interpolate and re-segment. Only the lesion is read; its surroundings wait until a filter needs them.
+
+    `border` is how many voxels away texture will look.
+    """
     scan = interpolated(image, processing)
     if not processing.spacing_mm and mask.grid.equals(image.grid):
         shape = mask.upright()
@@ -57,7 +75,7 @@ def prepare(image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[fl
     require_room(shape.voxels.shape)
     intensities = scan.read(shape.box)
     inside = _resegment(intensities, shape.voxels, processing)
-    return Region(scan, shape.box, intensities, shape.voxels, inside)
+    return Region(scan, shape.box, intensities, Layout.of(shape.voxels, inside, border))
 
 
 def interpolated(image: Volume, processing: Processing) -> Volume:
@@ -69,9 +87,9 @@ def interpolated(image: Volume, processing: Processing) -> Volume:
         if processing.spacing_mm:
             voxels = resample(image, grid.crop(box), processing.interpolation)
         else:
-            voxels = np.array(upright.read(box), dtype=float, order="C")
+            voxels = upright.read(box)
         # Halfway values are common, and must not turn on the last digits of a header.
-        return voxels.round(3).round() if processing.round else voxels
+        return voxels.astype(float, copy=False).round(3).round() if processing.round else voxels
 
     return Volume(grid, read)
 
@@ -84,14 +102,13 @@ def _respaced(grid: Grid, spacing_mm: tuple[float, ...]) -> Grid:
 
 
 def _resegment(intensities: NDArray, shape: NDArray, processing: Processing) -> NDArray:
-    (low, high), values = processing.range, intensities[shape]
-    least, most = values.min(), values.max()
-    require_finite(least + most)
-    if low <= least and most <= high and not processing.outlier_sigma:
+    low, high = processing.range
+    if (low, high) == (-np.inf, np.inf) and not processing.outlier_sigma:
         return shape
+    require_finite(intensities[shape])
     inside = shape & (intensities >= low) & (intensities <= high)
     if inside.any() and processing.outlier_sigma:
-        values = intensities[inside]
+        values = intensities[inside].astype(float)
         inside &= np.abs(intensities - values.mean()) <= processing.outlier_sigma * values.std()
     if not inside.any():
         raise DataError(

@@ -59,7 +59,7 @@ class Sizes(NamedTuple):
 def size_features(family: str, matrices: Iterable[Counts]) -> Features:
     """The mean over the matrices, under the family's tags."""
     rows = [_formulas(m, sizes, float(voxels), np.zeros(len(m)), np.zeros(len(sizes))) for m, sizes, voxels in matrices]
-    return dict(zip(_TAGS_IN_ORDER[family], averaged(rows).values(), strict=False))
+    return dict(zip(_TAGS_IN_ORDER[family], rows[0] if len(rows) == 1 else averaged(rows).values(), strict=False))
 
 
 @kernel

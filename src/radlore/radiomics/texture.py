@@ -1,7 +1,7 @@
 """The families that are computed from matrices of grey levels, and how those are aggregated."""
 
-from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from radlore.radiomics.runs import run_lengths
 from radlore.radiomics.settings import FeatureSettings
 from radlore.radiomics.sizes import size_features
 from radlore.radiomics.zones import Zones
-
-Matrix = TypeVar("Matrix")
 
 FAMILIES = frozenset({"cm", "rlm", "szm", "dzm", "ngt", "ngl"})
 
@@ -42,17 +40,16 @@ def texture(levels: Levels, families: Collection[str], settings: FeatureSettings
 def _directed(
     parts: list[Levels], directions: NDArray, how: str, families: Collection[str], distances: tuple[int, ...]
 ) -> Iterator[tuple[str, str, Features]]:
-    def matrices(count: Callable[[Levels, NDArray], Matrix], offsets: NDArray) -> Iterator[Matrix]:
+    for distance in distances if "cm" in families else ():
+        found = []
         for part in parts:
-            steps = part.layout.steps(offsets)
-            yield from (count(part, chosen) for chosen in (steps[None] if how == "comb" else steps[:, None]))
-
-    if "cm" in families:
-        for distance in distances:
-            found = [cooccurrence_features(matrix) for matrix in matrices(cooccurrence_matrix, distance * directions)]
-            yield "cm", f"_d{distance}" if len(distances) > 1 else "", averaged(found)
+            steps = part.layout.steps(distance * directions)
+            for chosen in steps[None] if how == "comb" else steps[:, None]:
+                found.append(cooccurrence_features(cooccurrence_matrix(part, chosen)))
+        yield "cm", f"_d{distance}" if len(distances) > 1 else "", averaged(found)
     if "rlm" in families:
-        yield "rlm", "", size_features("rlm", matrices(run_lengths, directions))
+        runs = (run_lengths(part, part.layout.steps(directions), merged=how == "comb") for part in parts)
+        yield "rlm", "", size_features("rlm", chain.from_iterable(runs))
 
 
 def _undirected(

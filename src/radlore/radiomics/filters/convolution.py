@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
 from radlore.core.grid import Box, box_shape, box_within
-from radlore.core.kernels import summing_kernel
+from radlore.core.kernels import STRETCH, summing_kernel
 from radlore.core.resample import require_room
 from radlore.core.volume import Volume
 from radlore.radiomics.filters.settings import Filter
 from radlore.radiomics.limits import MAX_REACH_VOXELS
 
 _NUMPY_PADDING = {"mirror": "symmetric", "nearest": "edge", "periodic": "wrap", "constant": "edge"}
-_STRETCH = 1024  # voxels; their sums stay in the processor's nearest cache
 
 
 def convolved(source: Volume, weights: Sequence[float], axis: int, edges: Filter) -> Volume:
@@ -39,7 +38,7 @@ def read_around(source: Volume, box: Box, reach: Sequence[int], edges: Filter) -
             index = np.pad(np.arange(n), reach[axis], _NUMPY_PADDING[edges.padding])  # type: ignore[call-overload]
             indices[axis] = index = index[span.start + reach[axis] : span.stop + reach[axis]]
             there[axis] = slice(int(index.min()), int(index.max()) + 1)
-    block = source.read(tuple(there))
+    block = source.read(tuple(there)).astype(float, copy=False)
     for axis, index in indices.items():
         block = block.take(index - there[axis].start, axis)
         if edges.padding == "constant":
@@ -90,8 +89,8 @@ def _sum_shifted(flat: NDArray, shifts: NDArray, weights: NDArray, apart: int, l
     """sums[r, p] = the sum over k of weights[k] flat[r apart + p + shifts[k]], for p < length."""
     last = len(shifts) - 1
     for run in range(len(sums)):
-        for start in range(0, length, _STRETCH):
-            out, source = sums[run, start : min(start + _STRETCH, length)], flat[run * apart + start :]
+        for start in range(0, length, STRETCH):
+            out, source = sums[run, start : min(start + STRETCH, length)], flat[run * apart + start :]
             out[:] = 0
             # Three taps at a time, to pass over the sums less often.
             for k in range(0, len(shifts), 3):

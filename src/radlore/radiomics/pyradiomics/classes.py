@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from radlore.radiomics.cooccurrence import cooccurrence_features, cooccurrence_matrix
 from radlore.radiomics.formulas import Features, averaged
 from radlore.radiomics.intensity import histogram, statistics
-from radlore.radiomics.layout import Layout, offsets
-from radlore.radiomics.levels import Levels, require_few_levels
+from radlore.radiomics.layout import offsets
+from radlore.radiomics.levels import Levels, by_edges, require_few_levels
 from radlore.radiomics.neighbourhood import Neighbourhoods
 from radlore.radiomics.pyradiomics.parameters import ImageSetting
 from radlore.radiomics.region import Region
@@ -23,15 +23,15 @@ _NORMS: dict[str, Any] = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 
 
 def of_values(
-    region: Region, layout: Layout, classes: Mapping[str, Container[str]], setting: ImageSetting
+    region: Region, classes: Mapping[str, Container[str]], setting: ImageSetting
 ) -> Iterator[tuple[str, Features]]:
-    """Each class that is asked for, by the engine's tags. The region's intensities keep their number type."""
-    edges, across = _bin_edges(region.ordered[[0, -1]], setting), 2 - setting.force2Ddimension if setting.force2D else None
-    grey = edges.searchsorted(region.values, "right").astype(np.uint16)
-    levels = Levels.lay_out(layout, grey, int(grey.max()))
+    """Each class that is asked for, by the engine's tags."""
+    edges, layout = _bin_edges(region.ordered[[0, -1]].astype(region.stored.dtype), setting), region.layout
+    levels = Levels.lay_out(layout, by_edges(region.values, edges), int(edges.searchsorted(region.ordered[-1], "right")))
+    across = 2 - setting.force2Ddimension if setting.force2D else None
     around = np.concatenate([offsets(distance, across) for distance in sorted(set(setting.distances))])
     if "firstorder" in classes:
-        yield "firstorder", _first_order(region, np.sort(grey), setting.voxelArrayShift)
+        yield "firstorder", _first_order(region, levels, setting.voxelArrayShift)
     if "glcm" in classes:
         yield "glcm", _cooccurrence(levels, around, _lengths(around, region, setting), setting, "MCC" in classes["glcm"])
     if "glrlm" in classes:
@@ -47,20 +47,20 @@ def of_values(
 def _bin_edges(extremes: NDArray, setting: ImageSetting) -> NDArray:
     """Each level's lower edge. They are rounded as PyRadiomics' are, since intensities often lie on one."""
     if setting.binCount:
-        return np.histogram_bin_edges(extremes, setting.binCount)[:-1]
+        return np.histogram_bin_edges(extremes, setting.binCount)[:-1].astype(float)
     low, high = extremes.tolist()
-    start = low - low % setting.binWidth
+    start = float(low - low % setting.binWidth)
     require_few_levels((high - start) / setting.binWidth + 1, low, high)
     return np.arange(start, high + setting.binWidth, setting.binWidth)
 
 
-def _first_order(region: Region, ordered_levels: NDArray, shift: float) -> Features:
-    found, binned = statistics(region.ordered.astype(float)), histogram(ordered_levels)
+def _first_order(region: Region, levels: Levels, shift: float) -> Features:
+    found, binned = statistics(region.ordered), histogram(levels.histogram[1:])
     mean_square = found["var"] + (found["mean"] + shift) ** 2
     return found | {
         "kurt": found["kurt"] + 3 if found["var"] else 0.0,
-        "energy": len(ordered_levels) * mean_square,
-        "total_energy": len(ordered_levels) * mean_square * region.grid.voxel_mm3,
+        "energy": len(levels.values) * mean_square,
+        "total_energy": len(levels.values) * mean_square * region.grid.voxel_mm3,
         "rms": math.sqrt(mean_square),
         "entropy": binned["entropy"],
         "uniformity": binned["uniformity"],
@@ -78,7 +78,7 @@ def _cooccurrence(levels: Levels, directions: NDArray, lengths: NDArray, setting
     matrices: Any = (cooccurrence_matrix(levels, step) for step in levels.layout.steps(directions)[:, None])
     if setting.weightingNorm != "none":
         matrices = [sum(map(np.multiply, np.exp(-(lengths**2)), matrices))]
-    rows, correlations, one_level = [], [], mcc and levels.values.min() == levels.count
+    rows, correlations, one_level = [], [], np.count_nonzero(levels.histogram) == 1
     for matrix in matrices:
         row = cooccurrence_features(matrix)
         one_kind_of_pair = math.isnan(row.corr) and not math.isnan(row.energy)
@@ -95,17 +95,17 @@ def _maximal_correlation(matrix: NDArray) -> float:
     if len(present) < 2:
         return 0.0
     scale = totals[present] ** -0.5
-    eigenvalues = np.linalg.eigvalsh(matrix[present][:, present] * scale * scale[:, None])
+    eigenvalues = np.linalg.eigvalsh(matrix.take(present, 0).take(present, 1) * scale * scale[:, None])
     return max(eigenvalues[-2], -eigenvalues[0])
 
 
 def _runs(levels: Levels, directions: NDArray, lengths: NDArray, setting: ImageSetting) -> Features:
     """A direction is left out if no line along it meets two voxels of the region."""
-    found = [run_lengths(levels, step) for step in levels.layout.steps(directions)[:, None]]
+    found = run_lengths(levels, levels.layout.steps(directions))
     kept = [
         (counts, length)
         for counts, length, direction in zip(found, lengths, directions, strict=True)
-        if counts.matrix[:, 1:].any() or _shares_a_line(levels.layout.inside, direction)
+        if counts.matrix.sum() < counts.voxels or _shares_a_line(levels.layout.inside, direction)
     ]
     if not kept:
         return dict.fromkeys(size_features("rlm", found), math.nan)

@@ -10,7 +10,6 @@ from radlore.core.cohort import Modality
 from radlore.core.errors import warn
 from radlore.core.grid import Grid
 from radlore.core.margins import ring
-from radlore.core.units import require_finite
 from radlore.core.volume import Mask, Volume
 from radlore.radiomics.engine import require_texture, with_undefined_noted
 from radlore.radiomics.formulas import Features
@@ -27,7 +26,6 @@ def extract(image: Volume, mask: Mask, parameters: Parameters, modality: Modalit
     """Every lesion gets the same columns. Where PyRadiomics would leave one out, it is NaN, with a warning."""
     image, region = _region(image, mask, parameters)
     classes = {name: chosen for name, chosen in parameters.classes.items() if not name.startswith("shape")}
-    layout = Layout.of(region.shape, region.inside, max(max(s.distances) for s in parameters.images.values()))
     with np.errstate(divide="ignore", invalid="ignore"):
         features = _shapes(region, parameters)
         for kind, setting in parameters.images.items() if classes else ():
@@ -37,10 +35,9 @@ def extract(image: Volume, mask: Mask, parameters: Parameters, modality: Modalit
                     warn(f"The image is too small for {label}.")
                 else:
                     each = replace(region, intensities=voxels)
-                    require_finite(each.ordered[[0, -1]])
                     if kind == "Original" and not setting.binCount:
                         require_texture(each, setting.binWidth, modality)
-                    found = dict(of_values(each, layout, classes, setting))
+                    found = dict(of_values(each, classes, setting))
                 for name, chosen in classes.items():
                     features |= _named(f"{label}_{name}", chosen, found.get(name, {}))
     return with_undefined_noted(features, region)
@@ -54,7 +51,8 @@ def _region(image: Volume, mask: Mask, parameters: Parameters) -> tuple[Volume, 
     # PyRadiomics crops the whole mask to the re-segmented one's box, and ignores the axes' directions.
     whole = inside.voxels if setting.resegmentShape or inside is mask else mask.as_volume().read(inside.box) > 0
     scan = Volume(Grid.axial(image.grid.shape, image.grid.spacing_mm), image.read)
-    return image, Region(scan, inside.box, np.array(image.read(inside.box), float, order="C"), whole, inside.voxels)
+    layout = Layout.of(whole, inside.voxels, max(max(each.distances) for each in parameters.images.values()))
+    return image, Region(scan, inside.box, image.read(inside.box), layout)
 
 
 def _shapes(region: Region, parameters: Parameters) -> Features:

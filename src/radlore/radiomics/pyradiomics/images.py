@@ -1,6 +1,6 @@
 """PyRadiomics' image types, over a box. They are not IBSI 2's filters, and use the libraries that it does."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def derived(image: Volume, box: Box, kind: str, setting: ImageSetting) -> Iterat
     elif kind == "Gradient":
         import SimpleITK as sitk
 
-        yield "gradient", _filtered(image, box, 1, lambda block: sitk.GradientMagnitude(block, setting.gradientUseSpacing))
+        yield "gradient", _filtered(image, box, [1] * 3, lambda block: sitk.GradientMagnitude(block, setting.gradientUseSpacing))
     else:
         whole = image.array
         yield kind.lower(), _remapped(image.read(box).astype(float), kind, max(-float(whole.min()), float(whole.max())))
@@ -51,11 +51,11 @@ def _laplacian(image: Volume, box: Box, sigma_mm: float) -> NDArray | None:
     sigma = sigma_mm / image.grid.spacing_mm
     if (image.grid.shape < np.maximum(np.ceil(sigma) + 1, 4)).any():
         return None
-    margin = np.ceil(_LOG_REACH * np.maximum(sigma, 1))
+    margin = np.ceil(_LOG_REACH * np.maximum(sigma, 1)).astype(int).tolist()
     return _filtered(image, box, margin, lambda block: sitk.LaplacianRecursiveGaussian(block, sigma_mm, True))
 
 
-def _filtered(image: Volume, box: Box, margin: Any, itk_filter: Any) -> NDArray:
+def _filtered(image: Volume, box: Box, margin: list[int], itk_filter: Callable[[Any], Any]) -> NDArray:
     around = image.grid.grown(box, margin)
     return from_itk(itk_filter(to_itk(image, around)))[box_within(box, around)]
 

@@ -123,9 +123,9 @@ class Setting(ImageSetting):
 class Parameters(Outline):
     """PyRadiomics' settings. Its column names and values follow from them."""
 
-    imageType: dict[str, dict[str, Any]] = {"Original": {}}
+    imageType: dict[str, dict[str, Any]] = {}
     """Original, Wavelet, LoG, Square, SquareRoot, Logarithm, Exponential or Gradient, each with any settings of its
-    own, as in {Original = {}, LoG = {sigma = [1.0, 3.0]}}."""
+    own, as in {Original = {}, LoG = {sigma = [1.0, 3.0]}}. {} takes Original alone."""
     featureClass: dict[str, tuple[str, ...]] = {}
     """firstorder, glcm, gldm, glrlm, glszm, ngtdm, shape or shape2D, each with the features to keep or [] for all,
     as in {shape = [], glcm = ["Contrast"]}. {} takes every class."""
@@ -149,7 +149,7 @@ class Parameters(Outline):
         for name in found:
             if name not in (known := IMAGE_TYPES if images else CLASSES):
                 raise ValueError(f"{name} is not offered, only {listed(known)}")
-        return found or ({"Original": {}} if images else {})
+        return found
 
     @model_validator(mode="after")
     def _known_features(self) -> Self:
@@ -165,7 +165,7 @@ class Parameters(Outline):
     @cached_property
     def images(self) -> dict[str, ImageSetting]:
         shared = ImageSetting(**self.setting.model_dump(include=set(ImageSetting.model_fields)))
-        return {name: shared.changed(**own) for name, own in self.imageType.items()}
+        return {name: shared.changed(**own) for name, own in (self.imageType or {"Original": {}}).items()}
 
     @cached_property
     def classes(self) -> dict[str, dict[str, str]]:

@@ -33,7 +33,7 @@ def prepare(image: Volume, mask: Mask, setting: Setting) -> tuple[Volume, Mask]:
             return _resampled(image, mask, spacing_mm, setting)
     elif not setting.preCrop:
         return image, on_image
-    box = image.grid.grown(on_image.box, setting.padDistance)
+    box = image.grid.grown(on_image.box, [setting.padDistance] * 3)
     cropped = Volume.from_array(image.read(box), image.grid.crop(box))
     return cropped, Mask.from_array(on_image.as_volume().read(box), cropped.grid)
 

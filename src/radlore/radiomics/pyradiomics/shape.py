@@ -9,7 +9,7 @@ from radlore.core.kernels import kernel
 from radlore.radiomics.axial import outline_length_and_area, section_outline
 from radlore.radiomics.cubes import pyradiomics_triangles
 from radlore.radiomics.formulas import Features
-from radlore.radiomics.hull import widest
+from radlore.radiomics.hull import widest, widest_over
 from radlore.radiomics.layout import bordered
 from radlore.radiomics.morphology import morphology
 from radlore.radiomics.region import Region
@@ -20,12 +20,12 @@ def solid(region: Region) -> Features:
     for axis in ("maj", "min", "least"):  # from the population's covariance, not the sample's
         found[f"pca_{axis}_axis"] *= math.sqrt(1 - 1 / count)
     padded = bordered(region.shape, 1)
-    sides = [2 * n for n in padded.shape]
-    first, last = np.full((3, max(sides), max(sides)), np.inf), np.full((3, max(sides), max(sides)), -np.inf)
+    side = 2 * max(padded.shape)
+    first, last = np.full((3, side, side), float(side)), np.full((3, side, side), -1.0)
     _find_ends_of_rows(padded, first, last)
     for axis, name in enumerate("xyz"):
         row_mm, along_mm = region.grid.spacing_mm[[(axis + 1) % 3, (axis + 2) % 3]] / 2
-        found[f"diam_across_{name}"] = _widest_in_a_plane(first[axis], last[axis], row_mm, along_mm)
+        found[f"diam_across_{name}"] = _widest_in_a_plane(first[axis], last[axis], row_mm, along_mm, np.zeros((3, 2 * side + 1)))
     return found
 
 
@@ -63,12 +63,15 @@ def _find_ends_of_rows(padded: NDArray, first: NDArray, last: NDArray) -> None:
 
 
 @kernel
-def _widest_in_a_plane(first: NDArray, last: NDArray, row_mm: float, along_mm: float) -> float:
+def _widest_in_a_plane(first: NDArray, last: NDArray, row_mm: float, along_mm: float, points: NDArray) -> float:
     most = 0.0
-    for plane in range(len(first)):
-        for i in range(first.shape[1]):
-            for j in range(i + 1 if last[plane, i] >= 0 else 0):
-                if last[plane, j] >= 0:
-                    along = max(last[plane, i] - first[plane, j], last[plane, j] - first[plane, i])
-                    most = max(most, ((i - j) * row_mm) ** 2 + (along * along_mm) ** 2)
-    return np.sqrt(most)
+    for turn in range(len(first)):
+        plane, count, low, high = turn * 1_000_003 % len(first), 0, np.inf, 0.0  # mixed, to meet a wide one early
+        for row in range(first.shape[1]):
+            for end in (first[plane, row], last[plane, row]):
+                points[0, count], points[1, count] = row * row_mm, end * along_mm
+                count += last[plane, row] >= 0
+            low, high = min(low, first[plane, row]), max(high, last[plane, row])
+        if count and np.hypot(points[0, count - 1] - points[0, 0], (high - low) * along_mm) > most:
+            most = widest_over(most, points[0, :count], points[1, :count], points[2, :count])
+    return most
