@@ -42,7 +42,7 @@ for line in sys.stdin:
             found.update({"original_shape2D_" + name: value for name, value in values.items()})
     except ValueError:
         found = {}
-    print(json.dumps({k: float(v.real if hasattr(v, "real") else v) for k, v in found.items() if "diagnostics" not in k}))
+    print(json.dumps({name: float(value) for name, value in found.items() if "diagnostics" not in name}))
 """
 
 
@@ -62,15 +62,22 @@ def lung(folder, python, every="10"):
         mine = rl.cohort_features(chosen, settings=path, jobs=1)
         expected = theirs(python, [(path, lesion.images["ct"].path, lesion.mask) for lesion in chosen.lesions])
         assert [len(values) > 0 for values in expected] == (mine["status"] == "ok").tolist()
-        errors = pd.concat([differences(row, v) for (_, row), v in zip(mine.iterrows(), expected, strict=True) if len(v)])
+        errors = pd.concat(
+            [differences(row, v) for (_, row), v in zip(mine.iterrows(), expected, strict=True) if len(v)]
+        )
         over = errors[errors > 1e-5]
-        print(f"{path.name}: {sum(mine['status'] == 'ok')} lesions, {len(errors)} values, {len(over)} over 1e-5;", end=" ")
+        print(
+            f"{path.name}: {sum(mine['status'] == 'ok')} lesions, {len(errors)} values, {len(over)} over 1e-5;", end=" "
+        )
         print(f"worst {errors.max():.1e} {sorted(set(over.index))[:4] or ''}", flush=True)
 
 
 def freeze(folder, python):
     answers = theirs(python, [write_case(name, folder) for name in CASES])
-    rows = (f'"{name}": ' + json.dumps([float(f"{v:.9g}") for v in a.sort_index()]) for name, a in zip(CASES, answers, strict=True))
+    rows = (
+        f'"{name}": ' + json.dumps([float(f"{v:.9g}") for v in a.sort_index()])
+        for name, a in zip(CASES, answers, strict=True)
+    )
     (TESTS / "radiomics/pyradiomics.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 

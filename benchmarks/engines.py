@@ -19,9 +19,9 @@ def radlore(series, structures, names):
 
     folders._contents.cache_clear()  # every run reads the headers, as the peers do
     cohort = pd.DataFrame({"patient": "p", "ct": series, "mask": structures, "roi": names})
-    return rl.cohort_features(cohort, settings=rl.preset("features").changed(aggregations=["3D_comb"]))[
-        "stat_mean"
-    ].tolist()
+    families = ["morph", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"]
+    settings = rl.preset("features").changed(families=families, aggregations=["3D_comb"])
+    return rl.cohort_features(cohort, settings=settings)["stat_mean"].tolist()
 
 
 def pictologics(series, structures, names):

@@ -4,7 +4,7 @@ import radlore as rl
 from radlore.io.settings_files import to_toml
 from radlore.models.deep_profiler.settings import PRESETS as OUTCOME
 from radlore.models.nodes.settings import PRESETS as NODES
-from radlore.radiomics.settings import PRESETS as FEATURES
+from radlore.radiomics.presets import PRESETS as FEATURES
 
 PRESETS = {"outcome": OUTCOME, "nodes": NODES, "features": FEATURES}
 
@@ -43,3 +43,9 @@ def test_the_paper_preset_holds_the_published_values():
     assert (paper.cox_weight, paper.feature_weights, paper.cox_per_event) == (1, (1,), False)
     assert (paper.patch.shape, paper.patch.spacing_mm) == ((64, 64, 32), (1.17, 1.17, 3))
     assert (paper.channels, paper.patch) == (OUTCOME["default"].channels, OUTCOME["default"].patch)
+
+
+def test_the_filter_that_a_printed_preset_suggests_can_be_switched_on(tmp_path):
+    head, marker, example = to_toml(rl.preset("features")).partition("# [[filters]]")
+    (tmp_path / "s.toml").write_text(head + (marker + example).replace("# ", ""))
+    assert [each.label for each in rl.preset("features", str(tmp_path / "s.toml")).filters] == ["log_1.5mm"]

@@ -1,6 +1,8 @@
 """IBSI's reference values and response maps."""
 
+import runpy
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -58,8 +60,8 @@ def phase_2_filter(number, flat):
         5: {"kind": "gabor", "sigma_mm": 5, "wavelength_mm": 2, "gamma": 1.5, "rotations": "mean"},
         6: db3 | {"bands": ["LH" if flat else "LLH"]},
         7: db3 | {"bands": ["HH" if flat else "HHH"], "level": 2},
-        8: {"kind": "simoncelli", "padding": "periodic"},
-        9: {"kind": "simoncelli", "padding": "periodic", "level": 2},
+        8: {"kind": "simoncelli"},
+        9: {"kind": "simoncelli", "level": 2},
     }[number]
 
 
@@ -79,7 +81,9 @@ def misses(found, reference):
 
 @pytest.mark.parametrize("name", COUNTS)
 def test_all_1804_ibsi_1_values_are_within_tolerance(name, data):
-    found = rl.features(*phantom(data / "ibsi1" / ("digital_phantom" if name == "phantom" else "ct_phantom")), f"ibsi-{name}")
+    found = rl.features(
+        *phantom(data / "ibsi1" / ("digital_phantom" if name == "phantom" else "ct_phantom")), f"ibsi-{name}"
+    )
     table = pd.read_csv(data / "ibsi1/reference_values.csv").set_index("tag")
     table = table[table["config"].str.lower().isin([name, f"digital_{name}"]) & ~table["family"].str.startswith("Diag")]
     assert set(found.index) == set(table.index) and found.notna().all()
@@ -113,3 +117,12 @@ def test_all_323_ibsi_2_values_are_within_tolerance(number, configuration, data)
     assert len(table) == 323
     reference = table[table["filter_id"] == f"{number}.{configuration}"].set_index("tag")
     assert misses(found.rename(lambda name: name[name.index("stat_") :]), reference) == {}
+
+
+def test_the_reference_page_is_current_and_gives_each_feature_ibsis_code(data):
+    docs = Path(__file__).parents[2] / "docs"
+    page = (docs / "feature-reference.md").read_text(encoding="utf-8")
+    assert page == runpy.run_path(str(docs / "generate.py"))["page"]()
+    table = pd.read_csv(data / "ibsi1/reference_values.csv").query("config == 'digital_phantom'")
+    for tag, code in zip(table["tag"].str.replace("_[23](_5)?D.*", "", regex=True), table["ibsi_code"], strict=True):
+        assert f"| `{tag}` | {code} |" in page

@@ -27,7 +27,10 @@ def test_the_baselines_of_every_image_at_hand_are_met(feature_class, data):
             setting=ast.literal_eval(setting), featureClass={feature_class: []}
         )
         image, mask = rl.read_image(folder / f"{name}_image.nrrd"), rl.read_mask(folder / f"{name}_label.nrrd", 1)
-        expected, found = case.filter(like="original_" + feature_class).astype(float), rl.features(image, mask, settings)
+        expected, found = (
+            case.filter(like="original_" + feature_class).astype(float),
+            rl.features(image, mask, settings),
+        )
         assert set(found.index) == set(expected.index)
         errors, allowed = differences(found, expected), pd.Series(1e-5, expected.index)
         if case.name == "brain1":  # made with an earlier mesh; PyRadiomics 3.0.1 is as far from these four
@@ -97,7 +100,9 @@ def test_a_batch_tables_label_comes_before_the_parameter_files(tmp_path):
     labels = sitk.ReadImage(mask)
     labels[:14] *= 2
     sitk.WriteImage(labels, mask)
-    (tmp_path / "batch.csv").write_text("ID,Image,Mask,Label\n" + "".join(f"p,{image.name},{mask.name},{k}\n" for k in ("2", "", "3")))
+    (tmp_path / "batch.csv").write_text(
+        "ID,Image,Mask,Label\n" + "".join(f"p,{image.name},{mask.name},{k}\n" for k in ("2", "", "3"))
+    )
     table = rl.cohort_features(tmp_path / "batch.csv", settings="pyradiomics")
     voxels = np.bincount(sitk.GetArrayFromImage(labels).ravel())
     assert table["original_shape_VoxelVolume"][:2].tolist() == pytest.approx(voxels[[2, 1]] * 0.8 * 1.1 * 2.5)

@@ -6,7 +6,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-EVERY_IMAGE = {kind: {} for kind in ("Original", "Wavelet", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient")}
+EVERY_IMAGE = {
+    kind: {} for kind in ("Original", "Wavelet", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient")
+}
 EVERY_IMAGE["LoG"] = {"sigma": [1, 2.5]}
 FEW = {"firstorder": ["Mean", "Kurtosis", "Entropy", "TotalEnergy"], "glcm": ["Contrast"], "glszm": ["ZoneEntropy"]}
 RESAMPLED = {"resampledPixelSpacing": [1.3, 1.3, 0], "padDistance": 2}
@@ -20,9 +22,17 @@ CASES = {
     "one slice in 3D": ("slice", "int16", {"setting": {"resampledPixelSpacing": [1, 1, 1]}}),
     "sagittal": ("lump", "int16", {"setting": {"force2D": True, "force2Ddimension": 2, "weightingNorm": "infinity"}}),
     "distances": ("scattered", "int16", {"setting": {"distances": [1, 3], "weightingNorm": "euclidean"}}),
-    "one level": ("lump", "int16", {"setting": {"binWidth": 5000, "resegmentRange": [0], "weightingNorm": "manhattan"}}),
+    "one level": (
+        "lump",
+        "int16",
+        {"setting": {"binWidth": 5000, "resegmentRange": [0], "weightingNorm": "manhattan"}},
+    ),
     "relative": ("lump", "float32", {"setting": {"resegmentRange": [0.4, 0.9], "resegmentMode": "relative"}}),
-    "sigma": ("lump", "int16", {"setting": {"resegmentRange": [1, -1], "resegmentMode": "sigma", "resegmentShape": True}}),
+    "sigma": (
+        "lump",
+        "int16",
+        {"setting": {"resegmentRange": [1, -1], "resegmentMode": "sigma", "resegmentShape": True}},
+    ),
     "every image": ("lump", "int16", {"imageType": EVERY_IMAGE, "featureClass": FEW}),
     "every image, at the edge": ("scattered", "float32", {"imageType": EVERY_IMAGE, "featureClass": FEW}),
     "every image, cropped": (
@@ -34,7 +44,10 @@ CASES = {
     "normalised": (
         "lump",
         "float32",
-        {"setting": RESAMPLED | {"interpolator": "sitkLinear", "normalize": True, "normalizeScale": 90, "removeOutliers": 1.5}},
+        {
+            "setting": RESAMPLED
+            | {"interpolator": "sitkLinear", "normalize": True, "normalizeScale": 90, "removeOutliers": 1.5}
+        },
     ),
     "wavelet levels": (
         "lump",

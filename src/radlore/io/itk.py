@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
@@ -27,6 +26,8 @@ class ItkFile:
     """A file's header, and its voxels once they are asked for."""
 
     def __init__(self, path: Path) -> None:
+        import SimpleITK as sitk
+
         self.path = path
         self._reader = reader = sitk.ImageFileReader()
         reader.SetFileName(str(path))
@@ -62,6 +63,8 @@ class ItkFile:
 
     @cached_property
     def _voxels(self) -> NDArray:
+        import SimpleITK as sitk
+
         with decoding(self.path):
             voxels = sitk.GetArrayFromImage(self._reader.Execute())
         return voxels.reshape(*self.grid.shape[::-1], self.layers).T

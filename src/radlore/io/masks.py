@@ -70,8 +70,8 @@ def read_mask(
     """One region of a label image, an RTSTRUCT or a SEG.
 
     `roi` is a name or a label, and may be left out when there is only one; "1+2" joins labels. `roi_number` tells
-    apart structures of one name. `like` places the mask on that image's grid, matched in millimetres. `component` takes one
-    connected piece, counted from 1.
+    apart structures of one name. `like` places the mask on that image's grid, matched in millimetres. `component`
+    takes one connected piece, counted from 1.
     """
     return placed(open_masks(existing(path)).choose(roi, roi_number), like, component)
 

@@ -60,7 +60,9 @@ def _series_of_weights(axes_mm: NDArray, waves: list[NDArray]) -> Iterator[tuple
         mirrors = [(1, 1, 1), (-1, 1, 1), (1, -1, 1), (-1, -1, 1)][: 4 if sheared else 1]
         part = np.zeros((1, shape[0], shape[2], shape[1]))
         for signs in mirrors:
-            _add_reciprocal_distances(metric * np.outer(signs, signs), np.prod(np.power(signs, odd)) / len(mirrors), part[0])
+            _add_reciprocal_distances(
+                metric * np.outer(signs, signs), np.prod(np.power(signs, odd)) / len(mirrors), part[0]
+            )
         # Every offset and frequency but 0 stands for its negative too.
         twice = [np.minimum(np.arange(1, n + 1), 2) for n in shape]
         matrices = (each[sine] * np.outer(t, t) for each, sine, t in zip(waves, odd, twice, strict=True))

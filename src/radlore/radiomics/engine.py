@@ -101,9 +101,7 @@ def _of_place(region: Region, families: Collection[str]) -> Found:
         yield "loc", "", peaks(region)
 
 
-def _of_values(
-    region: Region, families: Collection[str], processing: Processing, settings: FeatureSettings
-) -> Found:
+def _of_values(region: Region, families: Collection[str], processing: Processing, settings: FeatureSettings) -> Found:
     if "stat" in families:
         yield "stat", "", statistics(region.ordered)
     if "ivh" in families:

@@ -7,6 +7,7 @@ tolerances, and the incremental algorithm is exact.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from numpy.typing import NDArray
 from radlore.core.grid import Grid
 from radlore.core.kernels import STRETCH, kernel
 from radlore.radiomics.layout import bordered
+
+_whole: Any = np.int64  # numba would compile a kernel once more for each literal that it is given
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +67,11 @@ def widest_over(least: float, x: NDArray, y: NDArray, z: NDArray) -> float:
 def _candidates(shape: NDArray) -> NDArray:
     """A few of the surface's vertices, in half voxels, that include every corner of the hull."""
     padded = bordered(shape, 2).view(np.uint8)
-    flat, (x, y, _) = padded.ravel(), padded.strides
+    flat, (nx, ny, nz) = padded.ravel(), padded.shape
     exposed = flat.copy()
-    _drop_those_between(flat, x, y, exposed)
+    _drop_those_between(flat, ny * nz, nz, exposed)
     vertices = np.empty((2 * sum(shape.size // n for n in shape.shape), 3))
-    return vertices[: _find_open_faces(flat, exposed.view(bool).nonzero()[0], *padded.shape, vertices)]
+    return vertices[: _find_open_faces(flat, exposed.view(bool).nonzero()[0], nx, ny, nz, vertices)]
 
 
 @kernel
@@ -91,7 +94,7 @@ def _find_open_faces(flat: NDArray, exposed: NDArray, nx: int, ny: int, nz: int,
     found = 0
     for at in exposed:
         x, y, z = at // (ny * nz), at // nz % ny, at % nz
-        for axis, (index, length, step) in enumerate(((x, nx, ny * nz), (y, ny, nz), (z, nz, np.int64(1)))):
+        for axis, (index, length, step) in enumerate(((x, nx, ny * nz), (y, ny, nz), (z, nz, _whole(1)))):
             for side, steps in ((-1, index), (1, length - 1 - index)):
                 beyond = 1
                 while beyond <= steps and not flat[at + side * beyond * step]:
@@ -104,12 +107,14 @@ def _find_open_faces(flat: NDArray, exposed: NDArray, nx: int, ny: int, nz: int,
 
 
 @kernel
-def _add_points(points: NDArray, faces: NDArray, planes: NDArray, rough: NDArray, near: NDArray, rim: NDArray, extent: float) -> int:
+def _add_points(
+    points: NDArray, faces: NDArray, planes: NDArray, rough: NDArray, near: NDArray, rim: NDArray, extent: float
+) -> int:
     """Each point replaces the faces that it sees with a cone to their rim. Returns the number of faces.
 
     The points are whole numbers below `extent`, and span a volume. Faces are anticlockwise from outside.
     """
-    first, second, third, apex, count = np.int64(0), np.int64(1), np.int64(1), np.int64(0), np.int64(2)
+    first, second, third, apex, count = _whole(0), _whole(1), _whole(1), _whole(0), _whole(2)
     eights = near.view(np.uint64)
     # Begin with both sides of a triangle, and a point off its plane.
     planes[0, :] = 0
@@ -121,7 +126,7 @@ def _add_points(points: NDArray, faces: NDArray, planes: NDArray, rough: NDArray
         apex += 1
     for turn in range(len(points) + 1):
         # A large stride mixes the points, so that few faces are built only to be removed.
-        point, edges = apex if turn == 0 else turn * 1_000_003 % len(points), np.int64(0)
+        point, edges = apex if turn == 0 else turn * 1_000_003 % len(points), _whole(0)
         x, y, z = np.float32(points[point, 0]), np.float32(points[point, 1]), np.float32(points[point, 2])
         # A rough test of all faces at once, whose answers are then read eight at a time.
         for face in range((count + 63) // 64 * 64):

@@ -25,7 +25,7 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
     scatter = moments[:3, :3] - centre * moments[:3, 3:]
     variances = np.linalg.eigvalsh(axes_mm @ scatter @ axes_mm.T) / (count - 1)
     c, b, a = 2 * np.sqrt(variances * (variances > 1e-9))  # the semi-axes, shortest first
-    x, y, z = (region.shape.shape * region.grid.spacing_mm).tolist()
+    x, y, z = (region.grid.spacing_mm * region.shape.shape).tolist()
     return {
         "volume": volume,
         "vol_approx": count * region.grid.voxel_mm3,

@@ -98,7 +98,9 @@ def _compare(
         stop = min(start + np.uint64(len(total)), at[-1] + np.uint64(1))
         total[:], present[:], similar[:] = 0, 0, 0
         for step in steps:
-            _add_neighbours(flat[start:stop], flat[start - step :], flat[start + step :], tolerance, total, present, similar)
+            _add_neighbours(
+                flat[start:stop], flat[start - step :], flat[start + step :], tolerance, total, present, similar
+            )
         while i < len(at) and at[i] < stop:
             level, p = flat[at[i]], at[i] - start
             alike[level, similar[p]] += 1

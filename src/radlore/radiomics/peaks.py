@@ -1,4 +1,4 @@
-"""Local intensity features (IBSI section 3.2): the mean over 1 cm3 about the hottest voxel, and the highest such mean."""
+"""Local intensity features (IBSI section 3.2): means over 1 cm3, about the hottest voxel and at their highest."""
 
 import math
 

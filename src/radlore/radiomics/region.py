@@ -59,7 +59,9 @@ class Region:
         return Hull.around(self.shape, self.grid)
 
 
-def prepare(image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[float, float] | None, border: int) -> Region:
+def prepare(
+    image: Volume, mask: Mask, processing: Processing, ring_mm: tuple[float, float] | None, border: int
+) -> Region:
     """Interpolate and re-segment. Only the lesion is read; its surroundings wait until a filter needs them.
 
     `border` is how many voxels away texture will look.

@@ -15,7 +15,9 @@ def run_lengths(levels: Levels, steps: NDArray, *, merged: bool = False) -> list
     """The runs along each of up to 13 steps, or along all of them together."""
     runs = np.zeros((1 if merged else len(steps), levels.count + 1, max(*levels.layout.inside.shape, 4) + 1))
     threes = np.zeros((levels.count + 1, 5, 64), np.uint32)
-    _count_runs(levels.flat, levels.layout.at, steps, np.empty(STRETCH, np.uint32), np.empty(STRETCH, np.uint16), threes, runs)
+    _count_runs(
+        levels.flat, levels.layout.at, steps, np.empty(STRETCH, np.uint32), np.empty(STRETCH, np.uint16), threes, runs
+    )
     # Every voxel that is in no longer run is a run of its own.
     times, lengths = len(steps) // len(runs), np.arange(float(runs.shape[2]))
     runs[:, :, 1] = times * levels.histogram - runs @ lengths
@@ -58,7 +60,7 @@ def _count_runs(
 
 
 @kernel
-def _mark_runs(behind: NDArray, step: int, count: int, direction: int, short: NDArray, long: NDArray) -> None:
+def _mark_runs(behind: NDArray, step: np.int64, count: np.int64, direction: int, short: NDArray, long: NDArray) -> None:
     """For the voxels one step after `behind`. Where a run of 2 to 4 starts, put its length less one in the
     direction's two bits of `short`; where a longer one does, set the direction's bit of `long`."""
     here, second, third = behind[step:], behind[2 * step :], behind[3 * step :]

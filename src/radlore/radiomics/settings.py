@@ -104,9 +104,7 @@ class FeatureSettings(Outline):
     """The pet column."""
     image: Processing = Processing()
     """The image column: MR, or any other modality."""
-    filters: tuple[AnyFilter, ...] = Field(
-        (), max_length=200, json_schema_extra={"example": '# kind = "log"\n# sigma_mm = 1.5'}
-    )
+    filters: tuple[AnyFilter, ...] = Field((), max_length=200, examples=['# kind = "log"\n# sigma_mm = 1.5'])
     """Filtered images, each under [[filters]] with a kind: mean, log, laws, gabor, wavelet or simoncelli."""
 
     @field_validator("only")

@@ -19,7 +19,9 @@ from radlore.radiomics.zones import Zones
 FAMILIES = frozenset({"cm", "rlm", "szm", "dzm", "ngt", "ngl"})
 
 
-def texture(levels: Levels, families: Collection[str], settings: FeatureSettings) -> Iterator[tuple[str, str, Features]]:
+def texture(
+    levels: Levels, families: Collection[str], settings: FeatureSettings
+) -> Iterator[tuple[str, str, Features]]:
     """Each family's name, the suffix of its columns, and its features.
 
     2D has matrices for each axial slice; 2.5D for all slices together; 3D also looks across slices.

@@ -29,7 +29,9 @@ class Zones:
         at, steps = levels.layout.at, levels.layout.steps(offsets(1, across))
         alike, parent = np.zeros(len(levels.flat), np.uint16), np.empty(len(levels.flat), np.uint32)
         _mark_alike(levels.flat, steps, alike)
-        _join(alike, at, np.append(steps, np.uint64(0)), *_needed_links(across), parent, np.empty(len(at) + 1, np.uint32))
+        _join(
+            alike, at, np.append(steps, np.uint64(0)), *_needed_links(across), parent, np.empty(len(at) + 1, np.uint32)
+        )
         of_voxel, level, size = np.empty(len(at), np.uint32), np.empty(len(at), np.uint16), np.zeros(len(at), np.uint32)
         found = _number(parent, at, levels.values, of_voxel, level, size)
         return cls(levels, across, of_voxel, level[:found], size[:found])

@@ -32,7 +32,9 @@ from radlore.workflows.outputs import prepare_table
 Chosen: TypeAlias = FeatureSettings | Parameters
 
 
-def features(image: Volume, mask: Mask, settings: Chosen | str | Path = "ibsi", *, modality: Modality = "ct") -> pd.Series:
+def features(
+    image: Volume, mask: Mask, settings: Chosen | str | Path = "ibsi", *, modality: Modality = "ct"
+) -> pd.Series:
     """One lesion's features, by IBSI's tags or PyRadiomics' names.
 
     `modality` chooses the processing: "ct", "pet" or "image".

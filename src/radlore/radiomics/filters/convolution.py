@@ -72,7 +72,7 @@ def require_reach(voxels: float) -> int:
 def shifted_sums(block: NDArray, taps: NDArray) -> NDArray:
     """The sum of `taps` times the voxels under them, wherever they fit inside the block."""
     block = np.ascontiguousarray(block)
-    nx, ny, nz = block.shape
+    _, ny, nz = block.shape
     shape = [n - k + 1 for n, k in zip(block.shape, taps.shape, strict=True)]
     x, y, z = taps.nonzero()
     shifts = (x * ny + y) * nz + z

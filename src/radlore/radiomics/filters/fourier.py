@@ -4,6 +4,7 @@ Every voxel has a part in each response, so the whole scan is filtered, whatever
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import factorial, prod, sqrt
 
 import numpy as np
@@ -29,14 +30,14 @@ def simoncelli(scan: Volume, settings: Simoncelli) -> Volume:
 
 
 def riesz(source: Volume, settings: LaplacianOfGaussian) -> Volume:
-    return _filtered(source, lambda *at: _riesz_transfer(*at, settings.riesz), settings, _PADDING_VOXELS)
+    return _filtered(source, partial(_riesz_transfer, orders=settings.riesz), settings, _PADDING_VOXELS)
 
 
 def _riesz_transfer(shape: Sequence[int], cells: Sequence[NDArray], orders: Sequence[int]) -> NDArray:
     frequencies, total = [np.fft.fftfreq(n)[k] for n, k in zip(shape, cells, strict=True)], sum(orders)
     radius = np.sqrt(sum(f**2 for f in frequencies)).clip(1e-12)
     scale = (-1j) ** total * sqrt(factorial(total) / prod(map(factorial, orders)))
-    return scale * prod((f / radius) ** order for f, order in zip(frequencies, orders, strict=True))
+    return np.multiply(scale, prod((f / radius) ** order for f, order in zip(frequencies, orders, strict=True)))
 
 
 def _filtered(

@@ -20,6 +20,7 @@ def _known_wavelet(name: str) -> str:
 BinCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_GREY_LEVELS)]
 WaveletName: TypeAlias = Annotated[str, AfterValidator(_known_wavelet)]
 Level: TypeAlias = Annotated[int, Field(ge=1, le=6)]
+Padding: TypeAlias = Literal["mirror", "nearest", "periodic", "constant"]
 Pooling: TypeAlias = Literal["none", "max", "mean", "min"]
 FilteredFamily: TypeAlias = Literal["stat", "ih", "ivh", "cm", "rlm", "szm", "dzm", "ngt", "ngl"]
 
@@ -32,7 +33,7 @@ class Filter(Settings):
     """The families to compute on the response. [] takes the image's, without those of shape and place."""
     by_slice: bool = False
     """Filter each axial slice alone (IBSI's 2D)."""
-    padding: Literal["mirror", "nearest", "periodic", "constant"] = "mirror"
+    padding: Padding = "mirror"
     """What lies past the scan's edge: mirror, nearest, periodic or constant."""
     padding_value: float = 0.0
     """The constant."""
@@ -169,6 +170,8 @@ class Wavelet(Filter):
 class Simoncelli(_Steerable):
     kind: Literal["simoncelli"] = "simoncelli"
     """A band of Simoncelli's isotropic wavelet."""
+    padding: Padding = "periodic"
+    """What lies past the scan's edge. IBSI's reference values are met with periodic."""
     level: Level = 1
     """Of the decomposition."""
 

@@ -27,13 +27,18 @@ def of_values(
 ) -> Iterator[tuple[str, Features]]:
     """Each class that is asked for, by the engine's tags."""
     edges, layout = _bin_edges(region.ordered[[0, -1]].astype(region.stored.dtype), setting), region.layout
-    levels = Levels.lay_out(layout, by_edges(region.values, edges), int(edges.searchsorted(region.ordered[-1], "right")))
+    levels = Levels.lay_out(
+        layout, by_edges(region.values, edges), int(edges.searchsorted(region.ordered[-1], "right"))
+    )
     across = 2 - setting.force2Ddimension if setting.force2D else None
     around = np.concatenate([offsets(distance, across) for distance in sorted(set(setting.distances))])
     if "firstorder" in classes:
         yield "firstorder", _first_order(region, levels, setting.voxelArrayShift)
     if "glcm" in classes:
-        yield "glcm", _cooccurrence(levels, around, _lengths(around, region, setting), setting, "MCC" in classes["glcm"])
+        yield (
+            "glcm",
+            _cooccurrence(levels, around, _lengths(around, region, setting), setting, "MCC" in classes["glcm"]),
+        )
     if "glrlm" in classes:
         yield "glrlm", _runs(levels, offsets(1, across), _lengths(offsets(1, across), region, setting), setting)
     if "glszm" in classes:
@@ -111,7 +116,7 @@ def _runs(levels: Levels, directions: NDArray, lengths: NDArray, setting: ImageS
         return dict.fromkeys(size_features("rlm", found), math.nan)
     if setting.weightingNorm == "none":
         return size_features("rlm", (counts for counts, _ in kept))
-    merged = sum(counts.matrix * length for counts, length in kept)
+    merged = np.sum([counts.matrix * length for counts, length in kept], axis=0)
     return size_features("rlm", [Counts.by_size(merged, sum(counts.voxels * length for counts, length in kept))])
 
 

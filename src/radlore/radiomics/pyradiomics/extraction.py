@@ -56,7 +56,8 @@ def _region(image: Volume, mask: Mask, parameters: Parameters) -> tuple[Volume, 
 
 
 def _shapes(region: Region, parameters: Parameters) -> Features:
-    features, across = {}, 2 - parameters.setting.force2Ddimension
+    features: Features = {}
+    across = 2 - parameters.setting.force2Ddimension
     if chosen := parameters.classes.get("shape"):
         features |= _named("original_shape", chosen, shape.solid(region))
     if chosen := parameters.classes.get("shape2D"):

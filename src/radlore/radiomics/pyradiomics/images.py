@@ -26,7 +26,10 @@ def derived(image: Volume, box: Box, kind: str, setting: ImageSetting) -> Iterat
     elif kind == "Gradient":
         import SimpleITK as sitk
 
-        yield "gradient", _filtered(image, box, [1] * 3, lambda block: sitk.GradientMagnitude(block, setting.gradientUseSpacing))
+        yield (
+            "gradient",
+            _filtered(image, box, [1] * 3, lambda block: sitk.GradientMagnitude(block, setting.gradientUseSpacing)),
+        )
     else:
         whole = image.array
         yield kind.lower(), _remapped(image.read(box).astype(float), kind, max(-float(whole.min()), float(whole.max())))

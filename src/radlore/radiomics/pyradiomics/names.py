@@ -41,7 +41,9 @@ CLASSES = {
         SizeZoneNonUniformityNormalized=zsnu_norm SmallAreaEmphasis=sze SmallAreaHighGrayLevelEmphasis=szhge
         SmallAreaLowGrayLevelEmphasis=szlge ZoneEntropy=zs_entr ZonePercentage=z_perc ZoneVariance=zs_var"""
     ),
-    "ngtdm": _pairs("Busyness=busyness Coarseness=coarseness Complexity=complexity Contrast=contrast Strength=strength"),
+    "ngtdm": _pairs(
+        "Busyness=busyness Coarseness=coarseness Complexity=complexity Contrast=contrast Strength=strength"
+    ),
     "shape": _pairs(
         """Elongation=pca_elongation Flatness=pca_flatness LeastAxisLength=pca_least_axis MajorAxisLength=pca_maj_axis
         Maximum2DDiameterColumn=diam_across_y Maximum2DDiameterRow=diam_across_x Maximum2DDiameterSlice=diam_across_z

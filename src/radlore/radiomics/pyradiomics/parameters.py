@@ -110,7 +110,11 @@ class Setting(ImageSetting):
     @field_validator("interpolator", mode="before")
     @classmethod
     def _by_number(cls, given: Any) -> Any:
-        return {1: "sitkNearestNeighbor", 2: "sitkLinear", 3: "sitkBSpline"}.get(given, given) if type(given) is int else given
+        return (
+            {1: "sitkNearestNeighbor", 2: "sitkLinear", 3: "sitkBSpline"}.get(given, given)
+            if type(given) is int
+            else given
+        )
 
     @field_validator("resampledPixelSpacing")
     @classmethod
@@ -123,10 +127,10 @@ class Setting(ImageSetting):
 class Parameters(Outline):
     """PyRadiomics' settings. Its column names and values follow from them."""
 
-    imageType: dict[str, dict[str, Any]] = {}
+    imageType: dict[str, dict[str, Any]] = Field({})
     """Original, Wavelet, LoG, Square, SquareRoot, Logarithm, Exponential or Gradient, each with any settings of its
     own, as in {Original = {}, LoG = {sigma = [1.0, 3.0]}}. {} takes Original alone."""
-    featureClass: dict[str, tuple[str, ...]] = {}
+    featureClass: dict[str, tuple[str, ...]] = Field({})
     """firstorder, glcm, gldm, glrlm, glszm, ngtdm, shape or shape2D, each with the features to keep or [] for all,
     as in {shape = [], glcm = ["Contrast"]}. {} takes every class."""
     setting: Setting = Setting()

@@ -17,15 +17,17 @@ from radlore.radiomics.region import Region
 
 def solid(region: Region) -> Features:
     found, count = morphology(region, pyradiomics_triangles()), np.count_nonzero(region.shape)
-    for axis in ("maj", "min", "least"):  # from the population's covariance, not the sample's
-        found[f"pca_{axis}_axis"] *= math.sqrt(1 - 1 / count)
+    for rank in ("maj", "min", "least"):  # from the population's covariance, not the sample's
+        found[f"pca_{rank}_axis"] *= math.sqrt(1 - 1 / count)
     padded = bordered(region.shape, 1)
     side = 2 * max(padded.shape)
     first, last = np.full((3, side, side), float(side)), np.full((3, side, side), -1.0)
     _find_ends_of_rows(padded, first, last)
     for axis, name in enumerate("xyz"):
         row_mm, along_mm = region.grid.spacing_mm[[(axis + 1) % 3, (axis + 2) % 3]] / 2
-        found[f"diam_across_{name}"] = _widest_in_a_plane(first[axis], last[axis], row_mm, along_mm, np.zeros((3, 2 * side + 1)))
+        found[f"diam_across_{name}"] = _widest_in_a_plane(
+            first[axis], last[axis], row_mm, along_mm, np.zeros((3, 2 * side + 1))
+        )
     return found
 
 
