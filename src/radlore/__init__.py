@@ -31,9 +31,11 @@ if TYPE_CHECKING:
     from radlore.workflows.check import check as check
     from radlore.workflows.convert import convert as convert
     from radlore.workflows.demo import demo as demo
+    from radlore.workflows.evaluate import evaluate as evaluate
     from radlore.workflows.explain import explain as explain
     from radlore.workflows.features import cohort_features as cohort_features
     from radlore.workflows.features import features as features
+    from radlore.workflows.incidence import incidence as incidence
     from radlore.workflows.index import index as index
     from radlore.workflows.predict import predict as predict
     from radlore.workflows.settings import preset as preset
@@ -57,9 +59,11 @@ _HOMES = {
     "cohort_features": "workflows.features",
     "convert": "workflows.convert",
     "demo": "workflows.demo",
+    "evaluate": "workflows.evaluate",
     "evidential_reasoning": "stats.evidence",
     "explain": "workflows.explain",
     "features": "workflows.features",
+    "incidence": "workflows.incidence",
     "index": "workflows.index",
     "load_model": "models.loading",
     "predict": "workflows.predict",

@@ -9,10 +9,22 @@ from typer import Argument, Exit, Option, Typer, echo
 from typer.core import TyperGroup
 
 import radlore as rl
-from radlore.cli import options, prepare, train
+from radlore.cli import options, prepare, train, validate
 from radlore.cli.printing import finish_table, summarise_run
 
-_ORDER = ["demo", "index", "check", "convert", "features", "train", "predict", "explain", "settings"]
+_ORDER = [
+    "demo",
+    "index",
+    "check",
+    "convert",
+    "features",
+    "train",
+    "predict",
+    "evaluate",
+    "explain",
+    "incidence",
+    "settings",
+]
 
 
 class _InOrderOfUse(TyperGroup):
@@ -30,6 +42,7 @@ app = Typer(
     epilog="Exit status: 0 done; 1 finished, but some rows have no result; 2 refused.",
 )
 app.add_typer(prepare.app)
+app.add_typer(validate.app)
 app.add_typer(train.app, name="train")
 
 
@@ -73,6 +86,8 @@ def predict(
     roi: options.Roi = None,
     clinical: options.Clinical = None,
     values: options.Values = None,
+    horizons: options.NewHorizons = None,
+    pages: Annotated[bool, Option(help="Write a page per patient, with slices and saliency.")] = True,
     device: options.Device = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -86,10 +101,21 @@ def predict(
     """
     with rl.show_progress():
         table = rl.predict(
-            model, cohort, folder, roi=roi, clinical=clinical, values=options.pairs(values), device=device, jobs=jobs
+            model,
+            cohort,
+            folder,
+            roi=roi,
+            clinical=clinical,
+            values=options.pairs(values),
+            horizons=horizons,
+            pages=pages,
+            device=device,
+            jobs=jobs,
         )
     if "dicom" in table and table["dicom"].any():
         echo(f"Structure sets and reports: {folder / 'dicom'}")
+    if "page" in table and table["page"].any():
+        echo(f"A page for each patient: {folder / 'pages'}")
     finish_table(table, folder / "predictions.csv")
 
 

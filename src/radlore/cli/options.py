@@ -19,6 +19,24 @@ Benign = Annotated[
 ]
 Start = Annotated[str | None, Option(metavar="COL", help="The start dates. --time then lists columns of end dates.")]
 Dates = Annotated[str | None, Option(metavar="ORDER", help="day-first or month-first, where the dates do not show it.")]
+Time = Annotated[str, Option(metavar="COL", help="The column of follow-up times.")]
+Event = Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")]
+Competing = Annotated[
+    str | None, Option(metavar="COL[=VALUE]", help="An event that rules out the one of interest, such as death.")
+]
+CompetingTime = Annotated[str | None, Option(metavar="COL", help="Its times, where they are not those of --time.")]
+TimeUnit = Annotated[str, Option(metavar="UNIT", help="days, weeks, months or years.")]
+Horizons = Annotated[
+    str | None, Option(metavar="A,B", help="The times at which to state risks.  [default: 1, 2 and 3 years]")
+]
+NewHorizons = Annotated[
+    str | None, Option(metavar="A,B", help="The times at which to state risks.  [default: the model's]")
+]
+SplitBy = Annotated[
+    str | None,
+    Option(metavar="COL[=VALUE]", help="Hold out each value of a column in turn, or one; of dates, the latest fifth."),
+]
+By = Annotated[list[str] | None, Option(metavar="A,B", help="Columns by which to show results as well.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A run's folder, or its model folder.")]
 Folder = Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write to.")]
 Run = Annotated[Path, Option("-o", "--output", metavar="RUN", help="The folder for the model and its report.")]

@@ -10,6 +10,7 @@ from typer import Exit, echo
 if TYPE_CHECKING:
     import pandas as pd
 
+    from radlore.core.validation import Findings
     from radlore.models.contract import Model
 
 _MOST_SHOWN = 10
@@ -32,17 +33,24 @@ def finish_table(table: pd.DataFrame, path: Path) -> None:
 
 def summarise_run(model: Model, run: Path) -> None:
     assert model.validation is not None
-    metrics = model.validation.metrics
+    summarise(model.validation, run, "Out-of-fold")
+
+
+def summarise(findings: Findings, folder: Path, how: str) -> None:
+    """`how` says how the figures were come by."""
+    metrics = findings.metrics
     for key, name in (("harrell_c", "C-index"), ("harrell_c_within_centre", "C-index within centres")):
         if key in metrics:
-            echo(f"Out-of-fold {name}: {metrics[key]}; volume alone {metrics['volume'][key]}")
+            echo(f"{how} {name}: {metrics[key]}; volume alone {metrics['volume'][key]}")
     if "auc" in metrics:
         parts = ", ".join(
             f"{part} {metrics['all_nodes'][part]['auc'].value:.3f}" for part in ("radiomics", "cnn", "size")
         )
-        echo(f"Out-of-fold AUC: {metrics['auc']}; alone: {parts}")
+        echo(f"{how} AUC: {metrics['auc']}; alone: {parts}")
         if (padding := metrics["padding"])["informative"]:
             echo(f"Caution: the scans' extent alone has an AUC of {padding['auc_of_extent']}; the CNN can read it.")
-    if excluded := len(model.validation.excluded):
-        echo(f"{excluded} lesion(s) excluded: {run / 'excluded.csv'}")
-    echo(f"Report: {run / 'report.html'}")
+    if "verdict" in metrics:
+        echo(metrics["verdict"])
+    if excluded := len(findings.excluded):
+        echo(f"{excluded} row(s) excluded: {folder / 'excluded.csv'}")
+    echo(f"Report: {folder / 'report.html'}")

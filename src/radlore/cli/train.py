@@ -15,14 +15,22 @@ app = Typer(help="Train a model, validate it by patient, and write its report.",
 @app.command()
 def outcome(
     cohort: options.Cohort,
-    time: Annotated[str, Option(metavar="COL", help="The column of follow-up times.")],
-    event: Annotated[str, Option(metavar="COL[=VALUE]", help="A column of 0 and 1, or one and its event value.")],
+    time: options.Time,
+    event: options.Event,
     run: options.Run,
+    competing: options.Competing = None,
+    competing_time: options.CompetingTime = None,
+    covariates: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Clinical columns to join with the image score.")
+    ] = None,
     censored: options.Censored = None,
     start: options.Start = None,
     dates: options.Dates = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds and risk sets.")] = None,
-    time_unit: Annotated[str, Option(metavar="UNIT", help="days, weeks, months or years.")] = "days",
+    split_by: options.SplitBy = None,
+    by: options.By = None,
+    time_unit: options.TimeUnit = "days",
+    horizons: options.Horizons = None,
     folds: options.Folds = 5,
     epochs: options.Epochs = None,
     settings: options.Settings = None,
@@ -38,6 +46,7 @@ def outcome(
     \b
     Examples:
       radlore train outcome cohort.csv --time days --event vital=dead -o lung
+      radlore train outcome cohort.csv --time days --event status=1 --competing status=2 --covariates age,stage -o lung
       radlore train outcome cohort.csv --start rt --time relapse,death,last_seen --event relapse -o lung
     """
     recipe = rl.DeepProfiler(
@@ -46,7 +55,13 @@ def outcome(
         censored=censored,
         start=start,
         dates=dates,
+        competing=competing,
+        competing_time=competing_time,
+        covariates=covariates,
+        horizons=horizons,
         centre=centre,
+        split_by=split_by,
+        by=by,
         time_unit=time_unit,
         folds=folds,
         epochs=epochs,
@@ -66,6 +81,12 @@ def nodes(
     site: Annotated[str | None, Option(metavar="COL", help="Disease sites; each gets a CT-only model.")] = None,
     site_group: Annotated[list[str] | None, Option(metavar="A+B", help="Sites that share one. Repeatable.")] = None,
     centre: Annotated[str | None, Option(metavar="COL", help="Stratifies folds.")] = None,
+    covariates: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Clinical columns for a baseline to compare with.")
+    ] = None,
+    split_by: options.SplitBy = None,
+    dates: options.Dates = None,
+    by: options.By = None,
     start_from: Annotated[Path | None, Option("--from", metavar="MODEL", help="A classifier to fine-tune.")] = None,
     folds: options.Folds = 5,
     epochs: options.Epochs = None,
@@ -90,6 +111,10 @@ def nodes(
         site=site,
         site_groups=tuple(site_group or ()),
         centre=centre,
+        covariates=covariates,
+        split_by=split_by,
+        dates=dates,
+        by=by,
         start_from=start_from,
         folds=folds,
         epochs=epochs,

@@ -25,13 +25,14 @@ class Coding:
     no: frozenset[str]
 
     @classmethod
-    def read(cls, cohort: Cohort, spec: str, no: str | None = None) -> Coding:
+    def read(cls, cohort: Cohort, spec: str, no: str | None = None, apart: frozenset[str] = frozenset()) -> Coding:
         """`spec` is `COLUMN` for 0 and 1, or `COLUMN=VALUE`. VALUE and `no` may list several, by commas.
 
         Unless `no` is given, it is the commonest other value and the codes 0, 1 and 2. A rarer word or a
-        99 may be a slip or stand for "not known", so it is never taken for a no.
+        99 may be a slip or stand for "not known", so it is never taken for a no. Values `apart` have a
+        meaning of their own, and so are a no besides those.
         """
-        column, named = (spec, "") if cohort.has(spec) else spec.partition("=")[::2]
+        column, named = column_and_value(cohort, spec)
         values = cohort.categories(column)
         counts = Counter(sorted(value for value in values if value))
         found = listed(f"{value!r} ({count})" for value, count in counts.most_common()) or "nothing"
@@ -43,13 +44,14 @@ class Coding:
         yes = _values(named, counts) if named else frozenset("1")
         if named and not yes <= set(counts):
             raise DataError(f"Column {column!r} never holds {min(yes - set(counts))!r}, only {found}. Check it.")
-        others = [value for value, _ in counts.most_common() if value not in yes]
+        others = [value for value, _ in counts.most_common() if value not in yes | apart]
         if no is not None:
             negative = _values(no, counts)
         elif named:
             negative = frozenset(others[:1]) | (_SMALL_CODES & set(others))
         else:
             negative = frozenset("0")
+        negative |= apart
         if yes & negative:
             raise DataError(f"{min(yes & negative)!r} in column {column!r} cannot mean both yes and no.")
         return cls(column, values, yes, negative)
@@ -59,9 +61,9 @@ class Coding:
         """1 for yes, 0 for no, NaN for neither."""
         return np.array([1.0 if v in self.yes else 0.0 if v in self.no else np.nan for v in self.values])
 
-    def summary(self, yes: str, no: str) -> str:
+    def summary(self, yes: str, no: str, competing: frozenset[str] = frozenset()) -> str:
         """The counts, with what each value was taken to mean."""
-        meaning = dict.fromkeys(self.yes, yes) | dict.fromkeys(self.no, no)
+        meaning = dict.fromkeys(self.yes, yes) | dict.fromkeys(self.no, no) | dict.fromkeys(competing, "competing")
         return f"Column {self.column!r}: " + listed(
             f"{count} x {repr(value) if value else 'empty'} ({meaning.get(value, 'not used')})"
             for value, count in Counter(self.values).most_common()
@@ -78,6 +80,11 @@ class Coding:
             for i, value in enumerate(self.values)
             if value and value not in self.yes | self.no
         }
+
+
+def column_and_value(cohort: Cohort, spec: str) -> tuple[str, str]:
+    """The parts of `COLUMN[=VALUE]`."""
+    return (spec, "") if cohort.has(spec) else spec.partition("=")[::2]
 
 
 def _values(text: str, present: Counter[str]) -> frozenset[str]:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.errors import DataError
+from radlore.core.errors import DataError, listed
 
 ORDERS = ("day-first", "month-first")
 
@@ -22,6 +22,8 @@ Reader: TypeAlias = Callable[[str], tuple[str | int, ...] | None]
 
 def days(cells: Sequence[str], column: str, order: str | None = None) -> NDArray:
     """Each date as a day number, with NaN where a cell holds none. `order` settles day and month if given."""
+    if order not in (None, *ORDERS):
+        raise DataError(f"The order of dates {order!r} is none of {listed(ORDERS)}. Choose one.")
     texts = [_CLOCK.sub("", cell.casefold()) for cell in cells]
     readings = {name: np.array([_day(reader(text)) for text in texts]) for name, reader in _SPELLINGS.items()}
     if order is not None:
@@ -47,6 +49,14 @@ def days(cells: Sequence[str], column: str, order: str | None = None) -> NDArray
                 "or the month is first. Pass --dates day-first or --dates month-first."
             )
     return best
+
+
+def could_be_date(text: str) -> bool:
+    """In any spelling. Of Excel's serial numbers, those from 1980 to 2050."""
+    text = _CLOCK.sub("", text.casefold())
+    if _excel_serial(text):
+        return 29_221 <= int(text[:5]) <= 54_789
+    return any(np.isfinite(_day(reader(text))) for reader in _SPELLINGS.values())
 
 
 def _day(parts: tuple[str | int, ...] | None) -> float:

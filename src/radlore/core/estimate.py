@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval. NaN stands for what the data cannot give."""
+    """A value and its 95% interval."""
 
     value: float
     low: float
@@ -14,11 +14,19 @@ class Estimate:
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".3f"
-        if math.isnan(self.value):
-            return "not estimable"
-        if math.isnan(self.low):
-            return f"{self.value:{spec}} (no interval)"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+
+@dataclass(frozen=True)
+class Lacking(Estimate):
+    """An estimate that the data cannot give, or can give no interval for. NaN stands for what is lacking."""
+
+    why: str
+
+    def __format__(self, spec: str) -> str:
+        if math.isnan(self.value):
+            return f"not estimable ({self.why})"
+        return f"{self.value:{spec or '.3f'}} (no interval: {self.why})"
 
 
 @dataclass(frozen=True)
@@ -27,3 +35,14 @@ class Share(Estimate):
 
     right: int
     of: int
+
+
+@dataclass(frozen=True)
+class Ratio(Estimate):
+    """A hazard ratio, with Wald's two-sided p for its being 1."""
+
+    p: float
+
+
+def lacking(why: str, value: float = math.nan) -> Lacking:
+    return Lacking(value, math.nan, math.nan, why)

@@ -16,6 +16,10 @@ class Split:
     validation: NDArray
     test: NDArray
 
+    @property
+    def development(self) -> NDArray:
+        return np.r_[self.train, self.validation]
+
     def among(self, keep: NDArray) -> "Split":
         return Split(*(rows[keep[rows]] for rows in (self.train, self.validation, self.test)))
 
@@ -40,7 +44,17 @@ def deal(groups: NDArray, strata: list[NDArray], parts: int, rng: np.random.Gene
 
 def nested_splits(groups: NDArray, strata: list[NDArray], folds: int, rng: np.random.Generator) -> list[Split]:
     """Outer folds, each with a fifth of its other groups for validation. A single fold tests on a fifth."""
-    outer = deal(groups, strata, folds if folds > 1 else _HOLD_OUT_PARTS, rng)
+    return with_hold_outs(deal(groups, strata, outer_parts(folds), rng), folds, groups, strata, rng)
+
+
+def outer_parts(folds: int) -> int:
+    return folds if folds > 1 else _HOLD_OUT_PARTS
+
+
+def with_hold_outs(
+    outer: NDArray, folds: int, groups: NDArray, strata: list[NDArray], rng: np.random.Generator
+) -> list[Split]:
+    """A fold for each of the first parts of `outer`."""
     splits = []
     for fold in range(folds):
         rest = np.flatnonzero(outer != fold)

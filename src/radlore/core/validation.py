@@ -1,21 +1,23 @@
-"""What training found out about a model."""
+"""What validation found out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
-    """The out-of-fold record of one fit.
+class Findings:
+    """What a report is drawn from. `excluded` names patients; `metrics` and `tables` do not."""
 
-    `predictions`, `splits` and `excluded` name patients. `metrics` and `tables`, from which the report is
-    drawn, do not.
-    """
+    metrics: dict[str, Any] = field(repr=False)
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    excluded: pd.DataFrame = field(repr=False)
 
-    predictions: pd.DataFrame
-    splits: pd.DataFrame
-    excluded: pd.DataFrame
-    metrics: dict[str, Any]
-    tables: dict[str, pd.DataFrame]
+
+@dataclass(frozen=True, eq=False)
+class Validation(Findings):
+    """The record of one fit, out of fold, or of one evaluation, which has no `splits`. Both tables name patients."""
+
+    predictions: pd.DataFrame = field(repr=False)
+    splits: pd.DataFrame | None = field(default=None, repr=False)

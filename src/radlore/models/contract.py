@@ -1,6 +1,6 @@
 """What every recipe and every fitted model can do."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,11 +13,8 @@ from radlore.core.cohort import Cohort, Modality
 from radlore.core.errors import DataError
 from radlore.core.grid import Grid
 from radlore.core.validation import Validation
-from radlore.io.lesions import Outcome
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource
-from radlore.models.patching import Patch
-from radlore.models.protocols import Mix, mismatches
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +49,3 @@ class Model(Protocol):
 class Recipe(Protocol):
     def fit(self, cohort: CohortSource, seed: int = 0, *, device: str | None = None, jobs: int | None = None) -> Model:
         """A new model, validated out of fold."""
-
-
-def with_training_noted(
-    outcomes: Sequence[Outcome], patch_of: Callable[..., Patch], fingerprints: Collection[str], protocols: Mix
-) -> list[Outcome]:
-    """Warn of each lesion that the model was trained on, or that was scanned unlike those that it was."""
-    seen = set(fingerprints)
-
-    def notes(patch: Patch) -> list[str]:
-        known = ["The model was trained on this scan, so this result is no test of it."]
-        return known * (not seen.isdisjoint(patch.fingerprints)) + mismatches(patch.protocol, protocols)
-
-    return [outcome.warned(*notes(patch_of(outcome.value))) if outcome.value else outcome for outcome in outcomes]

@@ -1,7 +1,7 @@
 """Which rows a model may learn from, and the record of those that it may not."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 
 import numpy as np
 import pandas as pd
@@ -112,8 +112,21 @@ def mark_unscored(table: pd.DataFrame, result: str) -> pd.DataFrame:
     )
 
 
-def fingerprints_seen(patches: Sequence[Patch], splits: Sequence[Split]) -> tuple[str, ...]:
-    """Of the lesions that some fold learned from or stopped on; sorted, so that they do not follow the table."""
-    return tuple(
-        sorted({mark for s in splits for row in (*s.train, *s.validation) for mark in patches[row].fingerprints})
-    )
+def require_cases_in_each(splits: Sequence[Split], groups: NDArray, cases: NDArray, what: str) -> None:
+    """A split by a column or a date is not balanced, and can leave a fold little to learn from."""
+    for number, split in enumerate(splits, start=1):
+        if (found := len(set(groups[split.development][cases[split.development]]))) < 4:
+            raise DataError(f"Fold {number} would learn from only {found} patient(s) with {what}. Split another way.")
+
+
+def require_any(outcomes: Sequence[Outcome], usable: Sized) -> None:
+    if not len(usable):
+        causes = [outcome.status for outcome in outcomes if outcome.error][:5] or [
+            "No row has an outcome. Fill them in."
+        ]
+        raise DataError("No lesion can be evaluated.\n  " + "\n  ".join(causes))
+
+
+def noted(outcomes: Sequence[Outcome], notes: Mapping[int, Sequence[str]]) -> list[Outcome]:
+    """With more warnings, by position."""
+    return [outcome.warned(*notes.get(i, ())) for i, outcome in enumerate(outcomes)]

@@ -52,7 +52,8 @@ class Patch:
 
     `surroundings` is (channel, x, y, z): the patch on `grid`, and any margin for augmentation. `shifts` are
     the lowest and highest that keep the lesion inside. `padding` is the share of the patch outside the CT.
-    `fingerprints` are the lesion's and, if it has one, its scan's.
+    `fingerprints` are the lesion's and, if it has one, its scan's. `measures` tell whether it is like the training
+    lesions, and are named as a reader sees them.
     """
 
     surroundings: NDArray
@@ -63,6 +64,7 @@ class Patch:
     volume_mm3: float
     fingerprints: tuple[str, ...]
     protocol: dict[str, str]
+    measures: dict[str, float]
 
 
 def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel], margin: ArrayLike = 0) -> Patch:
@@ -98,12 +100,25 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
         volume_mm3=mask.volume_mm3,
         fingerprints=(of_lesion(ct, mask), *([scan] if scan else [])),
         protocol={name: value for name, value in (recorded | dict(scans.lesion.protocol)).items() if value},
+        measures=_measures(scans, with_pet="pet" in channels),
     )
 
 
 def patch_set(patches: Sequence[Patch], settings: PatchSettings, channels: slice = slice(None)) -> PatchSet:
     surroundings = [patch.surroundings[channels] for patch in patches]
     return PatchSet(surroundings, [patch.shifts for patch in patches], settings.shape, settings.spacing_mm)
+
+
+def _measures(scans: Scans, *, with_pet: bool) -> dict[str, float]:
+    mask = scans.mask
+    measures = {
+        "volume (mL)": mask.volume_mm3 / 1000,
+        "slice thickness (mm)": float(mask.grid.upright().spacing_mm[2]),
+        "mean intensity (HU)": float(scans.image("ct").read(mask.box)[mask.voxels].mean(dtype=float)),
+    }
+    if with_pet:
+        measures["highest SUV"] = float(resample(scans.image("pet"), mask.bounds, "linear")[mask.voxels].max())
+    return measures
 
 
 def _patch_grid(mask: Mask, settings: PatchSettings) -> Grid:

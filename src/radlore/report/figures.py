@@ -1,9 +1,11 @@
 """The look that all figures share, and how they are saved."""
 
 import io
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -11,7 +13,21 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, SKY = "#0072B2", "#D55E00", "#009E73", "#56B4E9"
-GREY = "#666666"
+ORANGE, PURPLE, GREY, PALE = "#E69F00", "#CC79A7", "#666666", "#d8d8d8"
+
+_LONGEST_LABEL = 44
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a predictor is named and drawn. The dashes tell lines apart in black and white."""
+
+    name: str
+    colour: str
+    dashes: str | tuple[int, tuple[int, ...]]
+
+    def line(self) -> dict[str, Any]:
+        return {"color": self.colour, "ls": self.dashes, "lw": 1.7 if self.dashes == "-" else 1.2, "label": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +42,23 @@ class Chart:
 
     def svg(self) -> str:
         text = io.StringIO()
-        with canvas(self.inches) as figure:
+        with canvas(self.inches) as figure, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text, and the viewer finds a font
             self.draw(figure, self.numbers)
             figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
         return text.getvalue()
+
+
+def shown(text: str, most: int = _LONGEST_LABEL) -> str:
+    """A user's text, fit for a figure: short, and without the control characters that SVG cannot hold."""
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= most else f"{text[: most // 2]}\u2026{text[1 - most // 2 :]}"
+
+
+def legend_below(figure: Figure, columns: int = 3) -> None:
+    """One entry for each label of any panel."""
+    entries = {label: h for axes in figure.axes for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns, handlelength=3)
 
 
 @contextmanager
@@ -40,6 +69,7 @@ def canvas(inches: tuple[float, float]) -> Iterator[Figure]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,
+        "svg.fonttype": "none",
         "svg.hashsalt": "radlore",
         "text.parse_math": False,  # a dollar sign in a user's label is text
     }

@@ -12,11 +12,10 @@ from radlore.core.grid import Grid
 from radlore.core.resample import resample
 from radlore.core.volume import Mask, Volume
 from radlore.report.pages import templates
-from radlore.report.planes import PLANES, SIDE_LETTERS_AT, ct_window, section
+from radlore.report.planes import LEAST_TOP_SUV, PLANES, SIDE_LETTERS_AT, ct_window, section
 
 _PIXELS = 200
 _CONTOUR = (0, 230, 255)
-_LEAST_TOP_SUV = 5.0
 
 
 def thumbnail(image: Volume, modality: Modality, pet: Volume | None, mask: Mask) -> Image.Image:
@@ -37,7 +36,7 @@ def thumbnail(image: Volume, modality: Modality, pet: Volume | None, mask: Mask)
     layers = [grey]
     if pet is not None:
         suv = np.nan_to_num(planes(pet, 0))
-        share = (suv / max(suv[inside].max(initial=0), _LEAST_TOP_SUV)).clip(0, 1)
+        share = (suv / max(suv[inside].max(initial=0), LEAST_TOP_SUV)).clip(0, 1)
         layers.append(0.4 * grey + 0.6 * colormaps["inferno"](share)[..., :3])
     pixels = (np.hstack(layers) * 255).astype(np.uint8)
     pixels[np.tile(inside & ~binary_erosion(inside), len(layers))] = _CONTOUR

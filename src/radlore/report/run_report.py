@@ -1,38 +1,22 @@
 """Filling in a report's template."""
 
-import base64
 from collections.abc import Mapping
 from typing import Any
 
-from radlore.core.estimate import Estimate
-from radlore.core.validation import Validation
+from radlore.core.validation import Findings
 from radlore.report.figures import Chart
-from radlore.report.nodes import PREDICTORS
-from radlore.report.pages import templates
+from radlore.report.pages import data_uri, templates
 
 
-def render(template: str, svgs: Mapping[Chart, str], validation: Validation, **context: Any) -> str:
+def render(template: str, svgs: Mapping[Chart, str], findings: Findings, **context: Any) -> str:
     """The page, with its figures inside it."""
-    pictures = {
-        chart.name: {"caption": chart.caption, "data": base64.b64encode(svg.encode()).decode()}
+    figures = {
+        chart.name: {"caption": chart.caption, "uri": data_uri(svg.encode(), "svg+xml"), "inches": chart.inches[0]}
         for chart, svg in svgs.items()
     }
-    return (
-        templates()
-        .get_template(template)
-        .render(
-            compare=compare,
-            predictors=PREDICTORS,
-            figures=pictures,
-            metrics=validation.metrics,
-            excluded=validation.excluded.groupby("reason")["row"].agg(list).to_dict(),
-            **context,
-        )
-    )
-
-
-def compare(difference: Estimate) -> str:
-    """What a paired difference allows one to say, as in "the model is ... volume"."""
-    if difference.low > 0:
-        return "better than"
-    return "worse than" if difference.high < 0 else "not shown to differ from"
+    records = {
+        name: findings.tables[name].to_dict("records") for name in ("cohort", "errors") if name in findings.tables
+    }
+    excluded = findings.excluded.groupby("reason")["row"].agg(list).to_dict()
+    page = templates().get_template(template)
+    return page.render(figures=figures, metrics=findings.metrics, excluded=excluded, **records, **context)

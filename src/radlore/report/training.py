@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from radlore.report.figures import BLUE, VERMILION
+from radlore.report.figures import BLUE, VERMILION, legend_below
 
 
 def draw_losses(figure: Figure, history: pd.DataFrame, *, titles: dict[str, str]) -> None:
@@ -17,6 +17,4 @@ def draw_losses(figure: Figure, history: pd.DataFrame, *, titles: dict[str, str]
         axes.plot(kept["epoch"], kept[f"validation_{loss}"], "o", color="black", ms=3.5, label="Epoch kept")
         axes.set(title=title, xlabel="Epoch", ylabel="Loss")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    entries = dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=3)
+    legend_below(figure)

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from radlore.core.estimate import Share
+from radlore.core.estimate import Estimate, Share, lacking
 from radlore.stats.bootstrap import Statistic, ratio
 
 
@@ -24,6 +24,26 @@ def auc(score: NDArray, positive: NDArray) -> Statistic:
     return area
 
 
+def average_precision(score: NDArray, positive: NDArray) -> Statistic:
+    """The mean, over the positives, of the precision at the cut that first takes each in."""
+    order = np.argsort(-score)
+    reach = np.searchsorted(-score[order], -score[positive], "right") - 1
+
+    def area(weights: NDArray) -> NDArray:
+        ranked, mine = weights[:, order], weights[:, positive]
+        precision = ratio((ranked * positive[order]).cumsum(axis=1)[:, reach], ranked.cumsum(axis=1)[:, reach], 0)
+        return ratio((mine * precision).sum(axis=1), mine.sum(axis=1))
+
+    return area
+
+
+def precision_recall_curve(score: NDArray, positive: NDArray) -> pd.DataFrame:
+    from sklearn import metrics
+
+    precision, recall, _ = metrics.precision_recall_curve(positive, score, drop_intermediate=True)
+    return pd.DataFrame({"recall": recall, "precision": precision})[-2::-1]  # the last point has no cut
+
+
 def roc_curve(score: NDArray, positive: NDArray) -> pd.DataFrame:
     from sklearn import metrics
 
@@ -31,19 +51,19 @@ def roc_curve(score: NDArray, positive: NDArray) -> pd.DataFrame:
     return pd.DataFrame({"specificity": 1 - false_positive_rate, "sensitivity": sensitivity})
 
 
-def call_metrics(call: NDArray, positive: NDArray, patients: NDArray) -> dict[str, Share]:
+def call_metrics(call: NDArray, positive: NDArray, patients: NDArray) -> dict[str, Estimate]:
     """The share of calls that are right, among each set of rows."""
     among = {"sensitivity": positive, "specificity": ~positive, "accuracy": call | ~call, "ppv": call, "npv": ~call}
     return {name: proportion((call == positive)[rows], patients[rows]) for name, rows in among.items()}
 
 
-def proportion(hit: NDArray, patients: NDArray) -> Share:
+def proportion(hit: NDArray, patients: NDArray) -> Estimate:
     """Wilson's interval at the effective size of a sample clustered by patient (Korn and Graubard 1998).
 
     A bootstrap would give an interval of no width whenever every call is right.
     """
     if not len(hit):
-        return Share(np.nan, np.nan, np.nan, 0, 0)
+        return lacking("nothing to count")
     p, patient = float(hit.mean()), np.unique(patients, return_inverse=True)[1]
     totals = np.bincount(patient, hit - p)
     variance = totals @ totals / len(hit) ** 2

@@ -36,6 +36,7 @@ _NUMBERS = {
     "long_axis_mm": "Long axis",
     "short_axis_mm": "Short axis",
     "score": "Log hazard ratio",
+    "image_score": "Log hazard ratio from the image alone",
     "spread": "Standard deviation over the ensemble",
 }
 _WORDS = {"call": "Call", "model": "Model", "risk_group": "Risk group"}
@@ -50,11 +51,13 @@ class _Drawn:
     finding: Finding
 
 
-def write_dicom_results(lesions: list[Lesion], table: pd.DataFrame, folder: Path, jobs: int | None) -> pd.DataFrame:
+def write_dicom_results(
+    lesions: list[Lesion], table: pd.DataFrame, folder: Path, jobs: int | None, time_unit: str | None
+) -> pd.DataFrame:
     """Write a structure set and a report per scan. Returns the table with each row's folder in `dicom`."""
     by_patient = defaultdict(list)
     for lesion, row in zip(lesions, table.to_dict("records"), strict=True):
-        by_patient[lesion.patient].append((lesion, row))
+        by_patient[lesion.patient].append((lesion, row | {"time_unit": time_unit}))
     results = run_each(
         partial(_write_patient, folder), list(by_patient.values()), jobs=jobs, description="Writing DICOM"
     )
@@ -118,12 +121,17 @@ def _draw(row: Row, scans: Scans) -> _Drawn | None:
     finding = Finding(
         name=short_text(name),
         through=slices_through(stack, middle[None])[0][0],
-        numbers={(key, meaning): float(row[key]) for key, meaning in _NUMBERS.items() if pd.notna(row.get(key))},
+        numbers={(key, meaning): float(row[key]) for key, meaning in _meanings(row).items() if pd.notna(row.get(key))},
         words={(key, meaning): row[key] for key, meaning in _WORDS.items() if pd.notna(row.get(key))},
         comment=comment,
     )
     roi = Roi(f"{short_text(name, 63 - len(verdict))} {verdict}", colour, outlines, f"{NOTICE}. {comment}".strip())
     return _Drawn(stack, roi, finding)
+
+
+def _meanings(row: Row) -> dict[str, str]:
+    risks = [key for key in row if key.startswith("risk_") and key not in _WORDS]
+    return _NUMBERS | {key: f"Risk by {key.removeprefix('risk_')} {row['time_unit']}" for key in risks}
 
 
 def _outlines(scans: Scans) -> list[Outline]:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.ndimage import distance_transform_edt
 
 from radlore.core.grid import Grid
 from radlore.core.resample import resample
@@ -22,6 +21,7 @@ from radlore.models.contract import Explainer, Model
 from radlore.models.loading import load_model
 from radlore.nets.devices import choose_device, computing
 from radlore.report.overlay import View, save_overlay
+from radlore.report.planes import saliency_for_display
 from radlore.workflows.inputs import new_patients
 from radlore.workflows.outputs import file_stem, prepare_table
 
@@ -70,7 +70,10 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
     view = View(
         resample(ct, grid, "linear", fill=np.nan), resample(scans.mask.as_volume(), grid, "nearest"), grid.spacing_mm
     )
-    maps = {f"Saliency to {m.upper()}, relative": _for_display(g, grid) for m, g in saliency.gradients.items()}
+    maps = {
+        f"Saliency to {m.upper()}, relative": saliency_for_display(g, grid.spacing_mm)
+        for m, g in saliency.gradients.items()
+    }
     save_overlay(view, maps, str(scans.lesion), folder / f"{stem}.png")
 
     magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)
@@ -90,9 +93,3 @@ def _on_grid(patch: Volume, grid: Grid) -> Volume:
     voxels, box = np.zeros(grid.shape, np.float32, order="F"), grid.box_around(patch.grid)
     voxels[box] = resample(patch, grid.crop(box), "linear")
     return Volume.from_array(voxels, grid)
-
-
-def _for_display(gradient: NDArray, grid: Grid) -> NDArray:
-    """The magnitude, smoothed over a voxel because a raw gradient is speckled, and scaled to its top."""
-    magnitude = gaussian_filter(np.abs(gradient), grid.spacing_mm.min() / grid.spacing_mm)
-    return magnitude / (np.percentile(magnitude, 99.9) or 1)

@@ -8,7 +8,7 @@ from radlore.core.errors import DataError
 
 
 def prepare_folder(folder: Path) -> None:
-    if (folder / "model.json").exists() or (folder.name == "figures" and (folder.parent / "splits.csv").exists()):
+    if (folder / "model.json").exists() or (folder.name == "figures" and (folder.parent / "metrics.json").exists()):
         raise DataError(f"{folder} is made to be shared, and results name patients. Choose another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,13 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from radlore.core.errors import DataError
+from radlore.core.horizons import Horizons
 from radlore.io.images import is_dicom
 from radlore.io.results import write_table
 from radlore.io.tables import CohortSource
 from radlore.models.contract import Model
+from radlore.models.deep_profiler.model import DeepProfilerModel
 from radlore.models.loading import load_model
+from radlore.nets.devices import choose_device, computing
 from radlore.workflows.inputs import new_patients
 from radlore.workflows.outputs import prepare_table
+from radlore.workflows.patient_pages import remove_pages, write_pages
 
 
 def predict(
@@ -23,21 +27,32 @@ def predict(
     roi: str | None = None,
     clinical: str | Path | None = None,
     values: Mapping[str, str] | None = None,
+    horizons: Horizons = None,
+    pages: bool = True,
     device: str | None = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Write predictions.csv to the folder and, for DICOM, a structure set and a report per scan in dicom/.
+    """Write predictions.csv to the folder, a page per patient in pages/ and, for DICOM, results in dicom/.
 
     `cohort` may be an export, from which `roi` picks structures and to which `clinical` is joined, as in `index`.
-    `values` fills columns that the table lacks or leaves empty.
+    `values` fills columns that the table lacks or leaves empty. `horizons` replace those of a time-to-event model.
     """
     folder = Path(folder)
-    if (folder / "splits.csv").exists():
-        raise DataError(f"{folder} belongs to a training run, whose files must stay. Choose another folder.")
+    if (folder / "splits.csv").exists() or (folder / "metrics.json").exists():
+        raise DataError(
+            f"{folder} belongs to a training run or a report, whose files must stay. Choose another folder."
+        )
     model = load_model(model) if isinstance(model, str | Path) else model
     lesions = new_patients(cohort, folder, roi, clinical, values, jobs)
     prepare_table(folder / "predictions.csv", cohort)
-    table = model.predict(lesions, device=device, jobs=jobs)
+    time_unit = None
+    if isinstance(model, DeepProfilerModel):
+        time_unit = model.description.time_unit
+        table = model.predict(lesions, horizons=horizons, device=device, jobs=jobs)
+    elif horizons is None:
+        table = model.predict(lesions, device=device, jobs=jobs)
+    else:
+        raise DataError("--horizons is for a time-to-event model, and this is a node classifier. Leave it out.")
     if (folder / "dicom").is_dir():
         from radlore.workflows.dicom_results import remove_dicom_results
 
@@ -45,6 +60,10 @@ def predict(
     if any("ct" in lesion.images and is_dicom(lesion.images["ct"].path) for lesion in lesions.lesions):
         from radlore.workflows.dicom_results import write_dicom_results
 
-        table = write_dicom_results(lesions.lesions, table, folder, jobs)
+        table = write_dicom_results(lesions.lesions, table, folder, jobs, time_unit)
+    remove_pages(folder)
+    if pages:
+        with computing(jobs):
+            table = write_pages(model, lesions, table, folder, choose_device(device), time_unit)
     write_table(table, folder / "predictions.csv")
     return table

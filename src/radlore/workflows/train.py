@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from radlore.core.errors import DataError
-from radlore.io.results import write_json, write_table
-from radlore.io.tables import CohortSource
+from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import store
 from radlore.models.contract import Model, Recipe
+from radlore.workflows.model_report import write_validation
 from radlore.workflows.outputs import prepare_folder, prepare_table
-from radlore.workflows.report import write_report
 
 _TABLES = ("predictions", "splits", "excluded")
 
@@ -26,14 +25,12 @@ def train(
     """Fit the recipe, and write the model, its out-of-fold tables, metrics and report to the folder `run`."""
     run = Path(run)
     _claim(run, cohort, overwrite)
-    model = recipe.fit(cohort, seed, device=device, jobs=jobs)
+    lesions = read_cohort(cohort)
+    model = recipe.fit(lesions, seed, device=device, jobs=jobs)
     assert model.validation is not None
     # The model goes first: it is the part that took the time.
     model.save(run / "model", overwrite=overwrite)
-    for name in _TABLES:
-        write_table(getattr(model.validation, name), run / f"{name}.csv")
-    write_json(model.validation.metrics, run / "metrics.json")
-    write_report(model, run)
+    write_validation(model, model.validation, lesions, run)
     return model
 
 

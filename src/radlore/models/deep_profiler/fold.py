@@ -14,7 +14,8 @@ from radlore.core.errors import DataError
 from radlore.core.splits import Split
 from radlore.models import store
 from radlore.models.deep_profiler.data import OutcomeData
-from radlore.models.deep_profiler.model import FoldScale, risk_group
+from radlore.models.deep_profiler.model import FoldScale
+from radlore.models.deep_profiler.risk import RiskStage
 from radlore.models.deep_profiler.settings import OutcomeSettings
 from radlore.models.patching import patch_set
 from radlore.nets import inference
@@ -32,7 +33,7 @@ class FittedFold:
     """`held_out` has a row per test lesion, indexed like the usable lesions."""
 
     scale: FoldScale
-    high_risk_above: float
+    stage: RiskStage
     arrays: dict[str, NDArray]
     history: pd.DataFrame
     held_out: pd.DataFrame
@@ -76,11 +77,10 @@ def fit_fold(
     scale = FoldScale(offset=offset, slope=slope, feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()})
 
     score = scale.score(raw)
-    median = float(np.median(score[np.r_[split.train, split.validation]]))
+    stage = RiskStage.of_fold(score, data.evidence(data.features.to_numpy()), data.survival, split)
     held_out = pd.DataFrame(
         {
             "score": score,
-            "risk_group": risk_group(score, median),
             "feature_error": np.nansum((outputs[:, 1:] - targets) ** 2, axis=1),
             "feature_variance": np.nansum(targets**2, axis=1),
         }
@@ -90,7 +90,7 @@ def fit_fold(
         arrays |= store.nested(name, checkpoint.weights)
     history = pd.DataFrame(trained.history)
     history["kept"] = history["epoch"] == scale.epochs[settings.checkpoint]
-    return FittedFold(scale, median, arrays, history, held_out.iloc[split.test])
+    return FittedFold(scale, stage, arrays, history, held_out.iloc[split.test])
 
 
 def shrunken_slope(standard_score: NDArray, loss: MultiTaskLoss, rows: NDArray) -> float:

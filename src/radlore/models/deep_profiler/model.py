@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,16 +16,19 @@ from pydantic import Field, PositiveFloat
 from torch import nn
 
 from radlore.core.cohort import Cohort
+from radlore.core.covariates import Clinical
+from radlore.core.horizons import Horizons, read_horizons, require_within
 from radlore.core.settings import Settings
 from radlore.core.validation import Validation
-from radlore.io.lesions import map_lesions, outcome_table
+from radlore.io.lesions import Outcome, map_lesions, outcome_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
-from radlore.models import store
-from radlore.models.contract import Explainer, Saliency, with_training_noted
+from radlore.models import intake, store
+from radlore.models.contract import Explainer, Saliency
+from radlore.models.deep_profiler.risk import RiskStage, gap_notes
 from radlore.models.deep_profiler.settings import OutcomeSettings
-from radlore.models.patching import Channel, make_patch, patch_set
-from radlore.models.protocols import Mix
+from radlore.models.patching import Channel, Patch, make_patch, patch_set
+from radlore.models.record import Record, flags
 from radlore.nets import inference
 from radlore.nets.deep_profiler import DeepProfilerNet
 from radlore.nets.devices import choose_device, computing
@@ -45,22 +49,14 @@ class FoldScale(Settings):
         return (output - self.offset) * self.slope
 
 
-class Description(Settings):
+class Description(Record):
     """The content of model.json."""
 
-    columns: dict[str, str | None]
     time_unit: str
-    seed: int
+    horizons: tuple[PositiveFloat, ...] = Field(min_length=1)
     settings: OutcomeSettings
     feature_names: tuple[str, ...]
     folds: tuple[FoldScale, ...] = Field(min_length=1)
-    high_risk_above: float
-    protocols: Mix
-    fingerprints: tuple[str, ...]
-
-
-def risk_group(score: NDArray, high_above: float) -> NDArray:
-    return np.where(score > high_above, "high", "low")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,34 +67,45 @@ class DeepProfilerModel:
 
     description: Description = field(repr=False)
     arrays: dict[str, NDArray] = field(repr=False)
+    stage: RiskStage = field(repr=False)
     validation: Validation | None = field(default=None, repr=False)
 
-    def predict(self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None) -> pd.DataFrame:
-        """A row per lesion: `score` (log hazard ratio), `risk_group`, and the folds' standard deviation, `spread`."""
-        cohort, networks = read_cohort(cohort), self._networks(choose_device(device))
+    def predict(
+        self, cohort: CohortSource, *, horizons: Horizons = None, device: str | None = None, jobs: int | None = None
+    ) -> pd.DataFrame:
+        """A row per lesion: `score` (log hazard ratio), `risk_<horizon>`, `risk_group` and the folds' `spread`.
+
+        `horizons`, in the model's unit of time, replace those that it was trained with.
+        """
+        cohort, where, times = read_cohort(cohort), choose_device(device), self.horizons(horizons)
         cohort.require("ct")
-        settings = self.description.settings.patch
-        work = partial(make_patch, settings=settings, channels=CHANNELS)
-        outcomes = map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans")
-        usable = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
-        patches = patch_set(list(usable.values()), settings)
-        by_fold = pd.DataFrame(np.nan, index=list(usable), columns=range(len(networks)))
-        with computing(jobs), track("Scoring", len(usable)) as advance:
-            for row in range(len(usable)):
-                by_fold.iloc[row] = [
-                    fold.score(inference.outputs(network, patches, np.array([row]))[0, 0])
-                    for fold, network in zip(self.description.folds, networks, strict=True)
-                ]
-                advance(1)
-        score = by_fold.mean(axis=1)
-        group = risk_group(score.to_numpy(), self.description.high_risk_above)
-        values = pd.DataFrame({"score": score, "risk_group": group, "spread": by_fold.std(axis=1)})
-        return outcome_table(
-            with_training_noted(
-                outcomes, lambda patch: patch, self.description.fingerprints, self.description.protocols
-            ),
-            values,
-        )
+        clinical, refused = Clinical.read(cohort, self.description.covariates)
+        work = partial(make_patch, settings=self.description.settings.patch, channels=CHANNELS)
+        outcomes = map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
+        patches = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
+        outcomes = intake.noted(outcomes, {i: gap_notes(clinical, i) for i in patches})
+        with computing(jobs):
+            return self.results(outcomes, patches, clinical, times, where)
+
+    def horizons(self, given: Horizons) -> tuple[float, ...]:
+        horizons = read_horizons(given) or self.description.horizons
+        require_within(horizons, self.stage.longest_follow_up, self.description.time_unit)
+        return horizons
+
+    def results(
+        self,
+        outcomes: Sequence[Outcome],
+        patches: Mapping[int, Patch],
+        clinical: Clinical,
+        horizons: Sequence[float],
+        device: torch.device,
+    ) -> pd.DataFrame:
+        """The table of `predict`, for patches that have been read, by their position in the cohort."""
+        rows, by_fold = np.array(list(patches), dtype=int), self._image_scores(list(patches.values()), device)
+        measures = {i: patch.measures | clinical.numbers(i) for i, patch in patches.items()}
+        values = self.stage.table(by_fold, clinical[rows].matrix, horizons).set_axis(rows)
+        values["outside_training"] = [flags(own, self.description.ranges) for own in measures.values()]
+        return outcome_table(intake.noted(outcomes, self.description.caveats(patches, measures)), values)
 
     def explainer(self, cohort: Cohort, device: torch.device) -> Explainer:
         cohort.require("ct")
@@ -121,13 +128,27 @@ class DeepProfilerModel:
         return inference.restored(build, store.under(f"fold{fold}/{checkpoint}", self.arrays), torch.device(device))
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        store.save(Path(folder), self.KIND, self.description, self.arrays, overwrite)
+        store.save(Path(folder), self.KIND, self.description, self.arrays | self.stage.arrays(), overwrite)
 
     @classmethod
     def from_stored(cls, description: Any, arrays: dict[str, NDArray]) -> DeepProfilerModel:
-        model = cls(Description.model_validate(description), arrays)
+        folds = {name: array for name, array in arrays.items() if name.startswith("fold")}
+        model = cls(Description.model_validate(description), folds, RiskStage.from_arrays(arrays))
         model._networks(torch.device("cpu"))  # fails now if the weights do not fit the description
         return model
+
+    def _image_scores(self, patches: Sequence[Patch], device: torch.device) -> NDArray:
+        """As (lesions, folds)."""
+        networks, inputs = self._networks(device), patch_set(patches, self.description.settings.patch)
+        scores = np.empty((len(patches), len(networks)))
+        with track("Scoring", len(patches)) as advance:
+            for row in range(len(patches)):
+                scores[row] = [
+                    fold.score(inference.outputs(network, inputs, np.array([row]))[0, 0])
+                    for fold, network in zip(self.description.folds, networks, strict=True)
+                ]
+                advance(1)
+        return scores
 
     def _networks(self, device: torch.device) -> list[nn.Module]:
         checkpoint = self.description.settings.checkpoint

@@ -1,26 +1,31 @@
 """The recipe that fits Deep Profiler and validates it out of fold."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from radlore.core.follow_up import FollowUpColumns
-from radlore.core.splits import Split, nested_splits
-from radlore.core.validation import Validation
-from radlore.io.lesions import outcome_table
+from radlore.core.cohort import Cohort
+from radlore.core.covariates import define_covariates
+from radlore.core.follow_up import FollowUp, FollowUpColumns
+from radlore.core.horizons import Horizons, read_horizons, require_within, usual_horizons
 from radlore.io.settings_files import resolve
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
-from radlore.models.deep_profiler import assessment
 from radlore.models.deep_profiler.data import OutcomeData, gather
 from radlore.models.deep_profiler.fold import FittedFold, fit_fold
 from radlore.models.deep_profiler.model import DeepProfilerModel, Description
+from radlore.models.deep_profiler.risk import RiskStage
 from radlore.models.deep_profiler.settings import PRESETS, OutcomeSettings
-from radlore.models.protocols import protocol_mix
+from radlore.models.deep_profiler.validation import out_of_fold
+from radlore.models.sample import developed_on
+from radlore.models.study import Study
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.progress import log, track
+
+_COLUMNS = ("time", "event", "censored", "start", "competing", "competing_time", "centre")
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,15 @@ class DeepProfiler:
         start: the column of start dates. `time` then lists columns of end dates, as in "relapse,death,last_seen";
             the first that is filled ends follow-up, and `event` may be one of them.
         dates: "day-first" or "month-first", where the dates themselves do not show it.
+        competing: a competing event such as death, given like `event`. Risks are then Fine and Gray's.
+        competing_time: the column of its times, where they are not those of `time`.
+        covariates: clinical columns to join with the image score. "COLUMN:category" takes numbers for codes.
+        horizons: the times at which risks are stated. By default 1, 2 and 3 years, as far as follow-up goes.
         centre: a column by which to stratify folds and risk sets.
-        time_unit: the unit of `time`, for the report.
+        split_by: a column whose values are held out in turn, "COLUMN=VALUE" to hold out one, or a column of dates,
+            to hold out the latest fifth.
+        by: further columns by which to show results.
+        time_unit: the unit of `time` and `horizons`.
         folds: outer folds. With 1, a fifth of the patients is held out for scoring.
         epochs: replaces the number in the settings.
         settings: a preset ("default", "paper" or "small"), a TOML file, or a value from `preset`.
@@ -47,7 +59,13 @@ class DeepProfiler:
     censored: str | None = None
     start: str | None = None
     dates: str | None = None
+    competing: str | None = None
+    competing_time: str | None = None
+    covariates: str | Sequence[str] | None = None
+    horizons: Horizons = None
     centre: str | None = None
+    split_by: str | None = None
+    by: str | Sequence[str] | None = None
     time_unit: str = "days"
     folds: int = 5
     epochs: int | None = None
@@ -58,58 +76,65 @@ class DeepProfiler:
     ) -> DeepProfilerModel:
         """Train a network per fold. The model is their ensemble, and its `validation` the out-of-fold record."""
         intake.check_run(self.folds, seed)
-        cohort, settings, where = read_cohort(cohort), self._settings(), choose_device(device)
-        columns = FollowUpColumns(self.time, self.event, self.censored, self.start, self.dates, self.time_unit)
-        data = gather(cohort, columns, self.centre, settings, self.folds, jobs)
+        settings, where, horizons = self._settings(), choose_device(device), read_horizons(self.horizons)
+        study, follow_up = self._read_table(read_cohort(cohort))
+        data = gather(study, follow_up, settings, self.folds, jobs)
         excluded = intake.exclusions(data.outcomes)
 
         split_rng, interval_rng, *fold_rngs = np.random.default_rng(seed).spawn(2 + self.folds)
-        splits = nested_splits(data.groups, [data.survival.event, data.centres], self.folds, split_rng)
-        log.info("Training %d fold(s) on %d lesions, on the %s.", self.folds, len(data.patches), where)
+        splits = data.splits([data.survival.event, data.centres], self.folds, split_rng)
+        intake.require_cases_in_each(splits, data.groups, data.cases, "an event")
+        known = data.survival[developed_on(splits)]
+        require_within(horizons, known.time.max(), self.time_unit)
+        horizons = horizons or usual_horizons(known, self.time_unit)
+        log.info("Training %d fold(s) on %d lesions, on the %s.", len(splits), len(data.patches), where)
         work = sum(len(split.train) for split in splits) * settings.training.epochs * len(settings.feature_weights)
         with computing(jobs), track("Training", work) as advance:
-            folds = [fit_fold(data, s, settings, rng, where, advance) for s, rng in zip(splits, fold_rngs, strict=True)]
+            folds = [
+                fit_fold(data, s, settings, rng, where, advance) for s, rng in zip(splits, fold_rngs, strict=False)
+            ]
 
-        held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in enumerate(folds, start=1))
         description = Description(
-            columns={name: getattr(self, name) for name in ("time", "event", "censored", "start", "dates", "centre")},
+            columns={name: getattr(self, name) for name in _COLUMNS} | {"split_by": study.partition.column},
             time_unit=self.time_unit,
+            horizons=horizons,
             seed=seed,
             settings=settings,
             feature_names=tuple(data.features.columns),
             folds=tuple(fold.scale for fold in folds),
-            # A single fold's held-out patients are for scoring only.
-            high_risk_above=held_out["score"].median() if len(folds) > 1 else folds[0].high_risk_above,
-            protocols=protocol_mix(patch.protocol for patch in data.patches),
-            fingerprints=intake.fingerprints_seen(data.patches, splits),
+            **data.record(splits, data.measures),
         )
         arrays: dict[str, np.ndarray] = {}
         for number, fold in enumerate(folds, start=1):
             arrays |= store.nested(f"fold{number}", fold.arrays)
-        return DeepProfilerModel(description, arrays, _record(data, splits, folds, held_out, excluded, interval_rng))
+        validation = out_of_fold(data, splits, folds, description, excluded, interval_rng)
+        return DeepProfilerModel(description, arrays, _saved_stage(data, folds), validation)
+
+    def _read_table(self, cohort: Cohort) -> tuple[Study, FollowUp]:
+        columns = FollowUpColumns(
+            self.time,
+            self.event,
+            self.censored,
+            self.start,
+            self.dates,
+            self.time_unit,
+            self.competing,
+            self.competing_time,
+        )
+        follow_up = columns.read(cohort)
+        log.info("%s", follow_up.summary)
+        covariates = define_covariates(cohort, self.covariates, columns.names(cohort))
+        study = Study.read(cohort, covariates, centre=self.centre, by=self.by, split_by=self.split_by, dates=self.dates)
+        return study, follow_up
 
     def _settings(self) -> OutcomeSettings:
         settings = resolve(self.settings, PRESETS)
         return settings if self.epochs is None else settings.changed(training={"epochs": self.epochs})
 
 
-def _record(
-    data: OutcomeData,
-    splits: list[Split],
-    folds: list[FittedFold],
-    held_out: pd.DataFrame,
-    excluded: pd.DataFrame,
-    rng: np.random.Generator,
-) -> Validation:
-    # One network scores each held-out lesion, so it has no spread.
-    values = held_out.assign(spread=np.nan)[["score", "risk_group", "spread", "fold"]].set_axis(
-        data.positions[held_out.index]
-    )
-    history = pd.concat(fold.history.assign(fold=number) for number, fold in enumerate(folds, start=1))
-    return Validation(
-        predictions=intake.mark_unscored(outcome_table(data.outcomes, values), "score"),
-        splits=intake.split_table(data.patients, splits),
-        excluded=excluded,
-        metrics=assessment.concordance(data, held_out, rng) | {"counts": assessment.counts(data, held_out)},
-        tables={"training": history, "survival": assessment.curves_by_risk_group(data, held_out)},
-    )
+def _saved_stage(data: OutcomeData, folds: list[FittedFold]) -> RiskStage:
+    """Refitted on the pooled out-of-fold scores. A single fold's held-out patients are for scoring only."""
+    if len(folds) == 1:
+        return folds[0].stage
+    score = pd.concat(fold.held_out["score"] for fold in folds).sort_index().to_numpy()
+    return RiskStage.pooled(score, data.evidence(data.features.to_numpy()), data.survival)

@@ -1,5 +1,6 @@
 """From a cohort table to what the node classifier learns from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,39 +8,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.coding import Coding
-from radlore.core.cohort import Cohort
 from radlore.core.errors import DataError
 from radlore.io.lesions import Outcome, map_lesions
 from radlore.models import intake
+from radlore.models.baselines import Evidence
+from radlore.models.nodes.member import feature_table
 from radlore.models.nodes.node import Node, read_node
 from radlore.models.nodes.settings import NodeSettings
+from radlore.models.sample import Sample
+from radlore.models.study import Study
 from radlore.nets.patches import margin_needed
 from radlore.runtime.progress import log
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """For every row: 1, 0 or NaN, its site and centre, and by position the rows where they cannot be read."""
+    """For every row: 1, 0 or NaN and its site, and by position the rows where they cannot be read."""
 
     flags: NDArray
     unlabelled: NDArray
     sites: NDArray
-    centres: NDArray
     refused: dict[int, DataError]
 
 
 @dataclass(frozen=True, eq=False)
-class NodeData:
-    """`outcomes` covers every row of the cohort. The rest covers the usable, labelled ones, at `positions`."""
+class NodeData(Sample):
+    """Of the usable nodes that have a label."""
 
-    outcomes: list[Outcome]
-    positions: NDArray
-    patients: NDArray
-    groups: NDArray
     sites: NDArray
-    centres: NDArray
-    malignant: NDArray
     nodes: list[Node]
+
+    @property
+    def malignant(self) -> NDArray:
+        return self.cases
 
     @property
     def has_pet(self) -> NDArray:
@@ -49,25 +50,26 @@ class NodeData:
     def small(self) -> NDArray:
         return np.array([node.size.under_size_limit for node in self.nodes])
 
-    @property
-    def volume_mm3(self) -> NDArray:
-        return np.array([node.patch.volume_mm3 for node in self.nodes])
+    def evidence_of(self, rows: NDArray, names: Sequence[str]) -> Evidence:
+        """For these rows alone, as the others may lack the features."""
+        features = feature_table([self.nodes[row] for row in rows], names)
+        return Evidence(self.volume_mm3[rows], self.clinical.matrix[rows], features)
 
 
-def read_labels(cohort: Cohort, label: str, benign: str | None, site: str | None, centre: str | None) -> Labels:
-    coding = Coding.read(cohort, label, benign)
+def read_labels(study: Study, label: str, benign: str | None, site: str | None) -> Labels:
+    coding = Coding.read(study.cohort, label, benign)
     log.info("%s", coding.summary("malignant", "benign"))
     if len(set(coding.values) - {""}) < 2:
-        raise DataError(f"Column {coding.column!r} holds one class or none. Training needs malignant and benign nodes.")
-    (sites, no_site), (centres, no_centre) = intake.read_groups(cohort, site), intake.read_groups(cohort, centre)
-    refused = no_site | {i: e for i, e in no_centre.items() if coding.values[i]} | coding.unknown_codes("--benign")
-    return Labels(coding.flags, coding.values == "", sites, centres, refused)
+        raise DataError(f"Column {coding.column!r} holds one class or none. It needs malignant and benign nodes.")
+    sites, no_site = intake.read_groups(study.cohort, site)
+    refused = no_site | {i: e for i, e in study.refused.items() if coding.values[i]} | coding.unknown_codes("--benign")
+    return Labels(coding.flags, coding.values == "", sites, refused)
 
 
-def gather(cohort: Cohort, labels: Labels, settings: NodeSettings, folds: int, jobs: int | None) -> NodeData:
-    """Read every scan. What the table alone rules out is refused before that."""
-    cohort.require("ct")
-    lesions, patients = cohort.lesions, cohort.text("patient")
+def gather(study: Study, labels: Labels, settings: NodeSettings, folds: int, jobs: int | None) -> NodeData:
+    """Read every scan for training. What the table alone rules out is refused before that."""
+    study.cohort.require("ct")
+    lesions, patients = study.cohort.lesions, study.cohort.text("patient")
 
     def require_enough(errors: dict[int, DataError], groups: NDArray, flags: NDArray) -> None:
         labelled = {i: error for i, error in errors.items() if not labels.unlabelled[i]}
@@ -84,17 +86,22 @@ def gather(cohort: Cohort, labels: Labels, settings: NodeSettings, folds: int, j
         log.warning("Fewer than %d patients have a PET, so there will be no PET-CT model.", settings.least_patients)
     work = partial(read_node, settings=settings, use_pet=bool(use_pet), margin=margin)
     outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=labels.refused)
+    data = labelled(study, labels, outcomes)
+    require_enough({i: o.error for i, o in enumerate(outcomes) if o.error}, data.groups, labels.flags[data.positions])
+    return data
 
+
+def labelled(study: Study, labels: Labels, outcomes: list[Outcome]) -> NodeData:
     usable = {i: o.value for i, o in enumerate(outcomes) if o.value and not labels.unlabelled[i]}
-    positions, groups = intake.arrange(patients, {i: node.patch for i, node in usable.items()})
-    require_enough({i: o.error for i, o in enumerate(outcomes) if o.error}, groups, labels.flags[positions])
+    intake.require_any(outcomes, usable)
+    positions, groups = intake.arrange(study.cohort.text("patient"), {i: node.patch for i, node in usable.items()})
     return NodeData(
+        study=study,
         outcomes=outcomes,
         positions=positions,
-        patients=patients[positions],
         groups=groups,
+        patches=[usable[i].patch for i in positions],
+        cases=labels.flags[positions] == 1,
         sites=labels.sites[positions],
-        centres=labels.centres[positions],
-        malignant=labels.flags[positions] == 1,
         nodes=[usable[i] for i in positions],
     )

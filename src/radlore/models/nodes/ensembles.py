@@ -8,6 +8,9 @@ import pandas as pd
 import torch
 
 from radlore.core.splits import Split
+from radlore.models.baselines import Baselines
+from radlore.models.linear import OddsModel
+from radlore.models.nodes import rivals
 from radlore.models.nodes.data import NodeData
 from radlore.models.nodes.fold import FittedFold, fit_fold, fit_svm
 from radlore.models.nodes.fusion import Fusion
@@ -22,6 +25,7 @@ from radlore.runtime.progress import log, track
 class FittedEnsemble:
     description: Ensemble
     members: list[Member]
+    baselines: Baselines[OddsModel]
     held_out: pd.DataFrame
     tables: dict[str, pd.DataFrame]
 
@@ -74,12 +78,15 @@ def _pooled(
     held_out = pd.concat(fold.held_out.assign(fold=number) for number, fold in numbered)
     parts, rows = held_out[["radiomics_log_odds", "cnn_log_odds"]].to_numpy(), held_out.index
     # A single fold's held-out patients are for scoring only.
-    fusion = (
-        Fusion.fit(parts, data.malignant[rows], data.small[rows], settings.calling) if folds[1:] else folds[0].fusion
-    )
+    fusion, baselines, thresholds = folds[0].fusion, folds[0].baselines, folds[0].thresholds
+    if folds[1:]:
+        known = data.malignant[rows], data.small[rows], settings.calling
+        fusion, baselines = Fusion.fit(parts, *known), rivals.fit(data, rows.to_numpy(), names)
+        thresholds = rivals.thresholds(held_out.assign(**fusion(parts).set_axis(rows)), *known)
     return FittedEnsemble(
-        Ensemble(feature_names=names, fusion=fusion, started_from=origin),
+        Ensemble(feature_names=names, fusion=fusion, rival_thresholds=thresholds, started_from=origin),
         [fold.member for fold in folds],
+        baselines,
         held_out,
         {name: pd.concat(fold.tables[name].assign(fold=n) for n, fold in numbered) for name in folds[0].tables},
     )

@@ -7,20 +7,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from radlore.core.splits import Split
+from radlore.models.baselines import Baselines
+from radlore.models.linear import OddsModel
+from radlore.models.nodes import rivals
 from radlore.models.nodes.data import NodeData
-from radlore.models.nodes.fusion import Fusion, choose_threshold
+from radlore.models.nodes.fusion import Fusion
 from radlore.models.nodes.member import Member, feature_table
 from radlore.models.nodes.node import patches_of
-from radlore.models.nodes.settings import Calling, NodeSettings
+from radlore.models.nodes.settings import NodeSettings
 from radlore.nets.inference import Weights
 from radlore.nets.node_cnn import BalancedCrossEntropy, NodeNet
 from radlore.nets.training import train
 from radlore.search.estimator import ImmuneSVM
-from radlore.stats.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class FittedFold:
 
     member: Member
     fusion: Fusion
+    baselines: Baselines[OddsModel]
+    thresholds: dict[str, float]
     held_out: pd.DataFrame
     tables: dict[str, pd.DataFrame]
 
@@ -88,18 +91,12 @@ def fit_fold(
     }
     known = split.validation
     fusion = Fusion.fit(parts[: len(known)], data.malignant[known], data.small[known], settings.calling)
-    return FittedFold(member, fusion, _held_out(data, split, parts, fusion, settings.calling), tables)
-
-
-def _held_out(data: NodeData, split: Split, parts: NDArray, fusion: Fusion, calling: Calling) -> pd.DataFrame:
-    """The test nodes' probabilities and calls, by rules set on the validation nodes, which come first."""
-    rows, known = np.r_[split.validation, split.test], slice(len(split.validation))
-    malignant, small = data.malignant[split.validation], data.small[split.validation]
-    table = fusion(parts).set_axis(rows)
-    log_volume = np.log(data.volume_mm3)
-    by_size = Calibration.from_scratch(log_volume[split.train], data.malignant[split.train])
-    rivals = {"radiomics": table["p_radiomics"], "cnn": table["p_cnn"], "size": expit(by_size(log_volume[rows]))}
-    for name, probability in rivals.items():
-        values = np.asarray(probability)
-        table[f"{name}_calls"] = values >= choose_threshold(values[known], malignant, small, calling)
-    return table.assign(radiomics_log_odds=parts[:, 0], cnn_log_odds=parts[:, 1]).loc[split.test]
+    # The baselines' thresholds too are set on nodes that their fit did not see.
+    unseen = rivals.beside(
+        fusion(parts[: len(known)]), rivals.fit(data, split.train, names), data.evidence_of(known, names)
+    )
+    thresholds = rivals.thresholds(unseen, data.malignant[known], data.small[known], settings.calling)
+    baselines, tested = rivals.fit(data, split.development, names), parts[len(known) :]
+    held_out = rivals.called(rivals.beside(fusion(tested), baselines, data.evidence_of(split.test, names)), thresholds)
+    held_out = held_out.assign(radiomics_log_odds=tested[:, 0], cnn_log_odds=tested[:, 1]).set_axis(split.test)
+    return FittedFold(member, fusion, baselines, thresholds, held_out, tables)

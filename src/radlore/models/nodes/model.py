@@ -18,17 +18,19 @@ from radlore.core.cohort import Cohort
 from radlore.core.errors import DataError, listed
 from radlore.core.settings import Settings
 from radlore.core.validation import Validation
-from radlore.io.lesions import map_lesions, outcome_table
+from radlore.io.lesions import Outcome, map_lesions, outcome_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
-from radlore.models.contract import Explainer, Saliency, with_training_noted
+from radlore.models.baselines import Baselines
+from radlore.models.contract import Explainer, Saliency
+from radlore.models.linear import OddsModel
 from radlore.models.nodes.fusion import Fusion
 from radlore.models.nodes.member import Member
 from radlore.models.nodes.node import Node, read_node
 from radlore.models.nodes.settings import NodeSettings
 from radlore.models.patching import patch_set
-from radlore.models.protocols import Mix
+from radlore.models.record import Record, flags
 from radlore.nets import inference
 from radlore.nets.devices import choose_device, computing
 from radlore.runtime.progress import track
@@ -43,20 +45,17 @@ class Ensemble(Settings):
 
     feature_names: tuple[str, ...]
     fusion: Fusion
+    rival_thresholds: dict[str, float]
     started_from: str | None
 
 
-class Description(Settings):
+class Description(Record):
     """The content of model.json. `ct_models` names each known site's CT-only model; without sites, that of ''."""
 
-    columns: dict[str, str | None]
-    seed: int
     folds: int = Field(ge=1, le=intake.MOST_FOLDS)
     settings: NodeSettings
     models: dict[str, Ensemble] = Field(min_length=1)
     ct_models: dict[str, str]
-    protocols: Mix
-    fingerprints: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +66,27 @@ class NodeModel:
 
     description: Description = field(repr=False)
     members: dict[str, list[Member]] = field(repr=False)
+    baselines: dict[str, Baselines[OddsModel]] = field(repr=False)
     validation: Validation | None = field(default=None, repr=False)
 
     def predict(self, cohort: CohortSource, *, device: str | None = None, jobs: int | None = None) -> pd.DataFrame:
         """A row per node: `probability`, `call`, both parts, the `model` used, the folds' `spread`, and size."""
         cohort, where = read_cohort(cohort), choose_device(device)
         sites, refused = self.admit(cohort)
+        return self.results(self.read(cohort, refused, jobs), sites, where, jobs)
+
+    def read(self, cohort: Cohort, refused: dict[int, DataError], jobs: int | None) -> list[Outcome]:
         work = partial(read_node, settings=self.description.settings, use_pet=PET_CT in self.members)
-        outcomes = map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
+        return map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
+
+    def results(self, outcomes: list[Outcome], sites: NDArray, device: torch.device, jobs: int | None) -> pd.DataFrame:
+        """The table of `predict`, for nodes that have been read."""
+        nodes = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
         with computing(jobs):
-            values = self.score({i: o.value for i, o in enumerate(outcomes) if o.value}, sites, where)
-        noted = with_training_noted(
-            outcomes, lambda node: node.patch, self.description.fingerprints, self.description.protocols
-        )
-        return outcome_table(noted, values)
+            values = self.score(nodes, sites, device)
+        patches = {i: node.patch for i, node in nodes.items()}
+        caveats = self.description.caveats(patches, {i: patch.measures for i, patch in patches.items()})
+        return outcome_table(intake.noted(outcomes, caveats), values)
 
     def admit(self, cohort: Cohort) -> tuple[NDArray, dict[int, DataError]]:
         """Each row's site, and by position the rows for which there is no model."""
@@ -115,7 +121,10 @@ class NodeModel:
             for name in filter(rows.get, self.members):
                 by_model[name] = self._ensemble(name, [nodes[i] for i in rows[name]], device).set_axis(rows[name])
                 advance(len(rows[name]))
-        return routed(by_model, nodes)[COLUMNS]
+        table = routed(by_model, nodes)[COLUMNS]
+        return table.assign(
+            outside_training=[flags(nodes[i].patch.measures, self.description.ranges) for i in table.index]
+        )
 
     def explainer(self, cohort: Cohort, device: torch.device) -> Explainer:
         """For the CNN of the model that scores each node: the gradient of its log odds."""
@@ -138,6 +147,7 @@ class NodeModel:
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         arrays: dict[str, NDArray] = {}
         for name, members in self.members.items():
+            arrays |= store.nested(f"{name}/baselines", self.baselines[name].arrays())
             for fold, member in enumerate(members, start=1):
                 arrays |= store.nested(f"{name}/fold{fold}", member.arrays())
         store.save(Path(folder), self.KIND, self.description, arrays, overwrite)
@@ -151,7 +161,8 @@ class NodeModel:
         }
         for name in {*members, *description.ct_models.values()}:
             members[name][0].network(description.settings, torch.device("cpu"))  # fails now if they do not fit
-        return cls(description, members)
+        baselines = {n: Baselines.from_arrays(store.under(f"{n}/baselines", arrays), OddsModel) for n in members}
+        return cls(description, members, baselines)
 
     def _ensemble(self, name: str, nodes: Sequence[Node], device: torch.device) -> pd.DataFrame:
         model, settings = self.description.models[name], self.description.settings

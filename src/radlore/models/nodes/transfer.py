@@ -22,14 +22,7 @@ def require_same_network(source: NodeModel, settings: NodeSettings) -> None:
 
 def starting_points(source: NodeModel, data: NodeData, plan: Sequence[Planned]) -> dict[str, tuple[str, list[Member]]]:
     """For each planned model that the source can start: the name and members of the one that does."""
-    seen = set(source.description.fingerprints)
-    if known := sorted(
-        {p for p, node in zip(data.patients, data.nodes, strict=True) if seen.intersection(node.patch.fingerprints)}
-    ):
-        raise DataError(
-            f"The model to start from was trained on {len(known)} of these patients ({listed(known)}), so scoring "
-            "them would flatter the result. Remove them from the cohort."
-        )
+    source.description.require_unseen(data.patients, data.patches, "The model to start from")
     ct_only = [name for name in source.members if name != PET_CT]
     matches = {}
     for planned in plan:

@@ -1,0 +1,1 @@
+"""From scores and outcomes to the numbers of a report."""

@@ -1,0 +1,75 @@
+"""What a model has to beat: volume, clinical covariates with volume, and a ridge regression on radiomic features."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radlore.models import store
+from radlore.models.linear import HazardModel, OddsModel, per_deviation
+from radlore.search.svm import Scaling
+
+Line = TypeVar("Line", HazardModel, OddsModel)
+
+# Standard deviations of normal priors, on the log of a hazard ratio or an odds ratio.
+COVARIATE_SD = 0.5
+_VOLUME_SD = 3.0
+_FEATURE_SDS = np.geomspace(0.005, 0.32, 7)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the baselines see, with a row per lesion."""
+
+    volume_mm3: NDArray
+    clinical: NDArray
+    features: NDArray
+
+    def __getitem__(self, rows: NDArray) -> Evidence:
+        return Evidence(self.volume_mm3[rows], self.clinical[rows], self.features[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Baselines(Generic[Line]):
+    """`models` has "volume", "radiomics" and, where there are covariates, "clinical"."""
+
+    scaling: Scaling
+    models: dict[str, Line]
+
+    @classmethod
+    def fit(cls, evidence: Evidence, fit: Callable[[NDArray, Sequence[NDArray]], Line]) -> Baselines[Line]:
+        """`fit` takes the columns and the priors to choose from."""
+        scaling = Scaling.fit(evidence.features)
+        columns = _columns(evidence, scaling)
+        volume = per_deviation(columns["volume"], _VOLUME_SD)
+        priors = {
+            "volume": [volume],
+            "clinical": [np.r_[volume, per_deviation(evidence.clinical, COVARIATE_SD)]],
+            "radiomics": [np.full(len(scaling.columns), sd) for sd in _FEATURE_SDS],
+        }
+        return cls(scaling, {name: fit(columns[name], priors[name]) for name in columns})
+
+    def applied(self, evidence: Evidence) -> dict[str, tuple[Line, NDArray]]:
+        """Each model with its columns for these lesions. Without covariates there is no "clinical"."""
+        return {name: (self.models[name], own) for name, own in _columns(evidence, self.scaling).items()}
+
+    def arrays(self) -> dict[str, NDArray]:
+        arrays = store.nested("scaling", vars(self.scaling))
+        for name, model in self.models.items():
+            arrays |= store.nested(name, vars(model))
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, NDArray], kind: type[Line]) -> Baselines[Line]:
+        names = ["volume", "radiomics", *(["clinical"] if "clinical/mean" in arrays else [])]
+        return cls(Scaling(**store.under("scaling", arrays)), {n: kind(**store.under(n, arrays)) for n in names})
+
+
+def _columns(evidence: Evidence, scaling: Scaling) -> dict[str, NDArray]:
+    volume = np.log(evidence.volume_mm3)[:, None]
+    clinical = {"clinical": np.c_[volume, evidence.clinical]} if evidence.clinical.shape[1] else {}
+    return {"volume": volume, **clinical, "radiomics": scaling(evidence.features)}
