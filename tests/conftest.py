@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tarfile
 from functools import cache
 from pathlib import Path
@@ -9,17 +10,15 @@ import numpy as np
 import pytest
 
 import radlore as rl
+from radlore.cli.app import main
 from radlore.synthetic.lung import lung_patients
 from radlore.synthetic.neck import neck_patients
 from support.cohorts import write_nifti_cohort
+from support.missing import absent
 from support.recipes import NODES, OUTCOME
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
-
-
-def absent(why):
-    (pytest.fail if os.environ.get("RADLORE_REQUIRE_DATA") else pytest.skip)(why)
 
 
 @pytest.fixture(scope="session")
@@ -70,3 +69,17 @@ def outcome_run(lung, tmp_path_factory):
 def nodes_run(neck, tmp_path_factory):
     run = tmp_path_factory.mktemp("nodes")
     return run, rl.train(NODES, neck, run)
+
+
+@pytest.fixture
+def radlore(monkeypatch, capsys, tmp_path):
+    """Runs the command line in a new folder, and gives its exit status and all that it said."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["radlore", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run

@@ -70,3 +70,68 @@ def test_dates_that_contradict_each_other_or_the_given_order_are_refused():
     assert (found.survival.event[0], sorted(found.refused)) == (True, [1, 2])
     with pytest.raises(rl.DataError, match="is not day-first: row 2"):
         days(["03/04/2024", "03/31/2024"], "x", "day-first")
+
+
+def follow_up(table, *columns, **options):
+    frame = pd.DataFrame(table).assign(patient="p", ct="a", mask="b")
+    found = FollowUpColumns(*columns, **options).read(rl.read_cohort(frame))
+    ways = np.select([found.survival.event, found.survival.competing], ["event", "competing"], "censored")
+    return [
+        found.refused[i].reason if i in found.refused else row
+        for i, row in enumerate(zip(ways, found.survival.time, strict=True))
+    ], found
+
+
+def test_the_first_event_counts_a_tie_goes_to_failure_and_late_deaths_are_counted():
+    rows = {
+        (10, 1, 10, 1): ("event", 10),
+        (10, 1, 30, 1): ("event", 10),
+        (10, 1, 5, 1): ("competing", 5),
+        (10, 0, 10, 1): ("competing", 10),
+        (10, 0, 25, 1): ("competing", 25),
+        (10, 0, 40, 0): ("censored", 10),
+        (10, 0, None, 0): ("censored", 10),
+        (10, 1, None, None): ("event", 10),
+        (10, 0, None, 1): "no follow-up time",
+        (10, 0, 12, None): "no event code",
+        (10, 0, 12, 9): "unknown code",
+    }
+    table = pd.DataFrame(list(rows), columns=["t", "failed", "lived", "died"])
+    outcomes, found = follow_up(table, "t", "failed", competing="died", competing_time="lived")
+    assert outcomes == list(rows.values()) and np.flatnonzero(found.late).tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    ("codes", "event", "competing"),
+    [
+        ("1 2 2 2 0 0 9", "s", "s=2"),
+        ("1 2 2 2 0 0 9", "s=1", "S=2"),
+        ("Relapse dead dead dead alive alive alvie", "s=relapse", "s=dead"),
+    ],
+)
+def test_one_column_can_code_both_events(codes, event, competing):
+    outcomes, _ = follow_up({"t": 5, "s": codes.split()}, "t", event, competing=competing)
+    assert outcomes == [("event", 5), *[("competing", 5)] * 3, *[("censored", 5)] * 2, "unknown code"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"time": "seen,death,relapse"}, {"time": "relapse,seen", "competing_time": "death"}]
+)
+def test_a_date_of_death_competes(options):
+    table = {
+        "rt": "2020-01-01",
+        "relapse": ["2020-01-11", "", ""],
+        "death": ["2020-01-31", "2020-01-21", ""],
+        "seen": "2020-01-06",
+    }
+    outcomes, _ = follow_up(table, event="relapse", start="rt", competing="death", **options)
+    assert outcomes == [("event", 10), ("competing", 20), ("censored", 5)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"competing": "e"}, "cannot"), ({"competing": "e=1"}, "cannot"), ({"competing_time": "t"}, "needs --competing")],
+)
+def test_competing_options_that_contradict_are_refused(options, message):
+    with pytest.raises(rl.DataError, match=message):
+        follow_up({"t": 5, "e": [0, 1]}, "t", "e", **options)

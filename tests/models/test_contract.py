@@ -60,6 +60,7 @@ def test_a_folds_scores_do_not_depend_on_its_other_test_patients(trained, tmp_pa
         )
     if "days" in rows:
         rows.loc[before["fold"] == 1, "days"] = "5"
+        rows.loc[changed, "age"] = "20"
     after = trained.recipe.fit(rows).validation.predictions
     others = (before["fold"] == 1) & ~changed
     pd.testing.assert_frame_equal(after[others].drop(columns="warnings"), before[others].drop(columns="warnings"))

@@ -19,6 +19,7 @@ from radlore.stats.bootstrap import Bootstrap
 from radlore.stats.concordance import harrell_c
 from radlore.stats.curves import cumulative_incidence, median_follow_up
 from radlore.stats.group_tests import gray, log_rank
+from support.missing import absent
 from support.outcomes import scored
 
 SCRIPT = Path(__file__).with_name("survival.R")
@@ -47,6 +48,8 @@ def r(request, tmp_path_factory):
         "centre": hn1["tstage"],
     }
     pd.DataFrame(table).to_csv(folder / "in.csv", index=False)
+    if subprocess.run([rscript, "-e", "library(cmprsk); library(riskRegression)"], capture_output=True).returncode:
+        absent("R lacks cmprsk or riskRegression; Debian has r-cran-cmprsk and r-cran-riskregression.")
     subprocess.run([rscript, SCRIPT, "in.csv", "out.json"], cwd=folder, check=True)
     return answers(folder / "out.json")
 
@@ -88,7 +91,7 @@ def test_cox_and_fine_gray_hazard_ratios(r):
 def test_absolute_risks(r):
     columns = np.c_[r.score, r.x]
     for outcome, expected in [(r.outcome.cause_specific(), r.cox_risk), (r.outcome, r.fine_gray_risk)]:
-        same(fit_hazards(columns, outcome, [1e3]).risks(columns[:5], [r.horizon])[:, 0], expected)
+        same(fit_hazards(columns, outcome, 0 * r.each, [1e3]).risks(columns[:5], [r.horizon])[:, 0], expected)
 
 
 @pytest.mark.parametrize("competing", [False, True])

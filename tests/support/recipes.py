@@ -18,7 +18,16 @@ TINY_NODES = rl.preset("nodes", "small").changed(
     features={"families": ["axial", "stat"]},
 )
 
-OUTCOME = rl.DeepProfiler("days", "failed", centre="centre", folds=3, settings=TINY_OUTCOME)
+OUTCOME = rl.DeepProfiler(
+    "days",
+    "failed",
+    competing="died_first",
+    covariates="age,stage",
+    horizons=(365, 730),
+    centre="centre",
+    folds=3,
+    settings=TINY_OUTCOME,
+)
 NODES = rl.NodeClassifier("malignant", site="site", folds=2, settings=TINY_NODES)
 
 

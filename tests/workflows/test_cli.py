@@ -6,22 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from radlore.cli.app import main
 from radlore.io.settings_files import to_toml
 from support.recipes import TINY_NODES, TINY_OUTCOME, editable
-
-
-@pytest.fixture
-def radlore(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["radlore", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_help_loads_nothing_heavy():

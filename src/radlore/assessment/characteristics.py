@@ -50,10 +50,14 @@ def characteristics(
 
 def beside(table: pd.DataFrame, development: Sequence[tuple[str, str, str]]) -> pd.DataFrame:
     """With a column for the cohort that a model was developed on."""
-    keys = ["characteristic", "level"]
-    theirs = pd.DataFrame(list(development), columns=[*keys, "development"]).set_index(keys)
-    joined = pd.concat([table.set_index(keys), theirs], axis=1, sort=False).fillna("").reset_index()
-    return joined.iloc[pd.factorize(joined["characteristic"])[0].argsort(kind="stable")]
+    theirs = pd.DataFrame(list(development), columns=["characteristic", "level", "development"])
+    both = pd.concat([table, theirs], ignore_index=True)
+    joined = both.groupby(
+        [both["characteristic"].to_numpy(), both["level"].str.casefold().to_numpy()], sort=False
+    ).first()
+    return (
+        joined.iloc[pd.factorize(joined["characteristic"])[0].argsort(kind="stable")].fillna("").reset_index(drop=True)
+    )
 
 
 def _values(column: Column, positions: NDArray) -> pd.Series | None:

@@ -58,7 +58,7 @@ def measure(
     outcome: Survival,
     subjects: Subjects,
     horizons: Sequence[float],
-    rng: np.random.Generator,
+    bootstrap: Bootstrap,
 ) -> Measured:
     """Concordance is cause-specific. At a horizon, those with a competing event by then are among the controls.
 
@@ -92,4 +92,4 @@ def measure(
         for key in ("auc", "brier", "observed_to_expected"):
             reasons[f"{key}_{label(horizon)}"] = why or "a fold's training patients were not followed that long"
     with np.errstate(divide="ignore", invalid="ignore"):
-        return Measured(Bootstrap(subjects.patients, rng).each(statistics), reasons)
+        return Measured(bootstrap.each(statistics), reasons)

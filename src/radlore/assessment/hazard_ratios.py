@@ -30,7 +30,7 @@ def hazard_ratios(
 def against_first(name: str, levels: Sequence[str], member: NDArray) -> dict[str, NDArray]:
     """Terms for a category, from a column of 0 and 1 per level. Levels that nobody has are left out."""
     present = [(level, column) for level, column in zip(levels, member.T, strict=True) if (column == 1).any()]
-    return {f"{name}: {level} against {present[0][0]}": column for level, column in present[1:]}
+    return {f"{name}: {level} vs {present[0][0]}": column for level, column in present[1:]}
 
 
 def clinical_terms(clinical: Clinical) -> dict[str, NDArray]:

@@ -26,7 +26,7 @@ from radlore.stats.classification import (
 # What is set beside the fusion. Each has the columns p_NAME and NAME_calls, where it exists.
 RIVALS = ("radiomics", "cnn", "size", "clinical", "logistic")
 
-_BASELINES = {"size": "size alone", "clinical": "the covariates with size", "logistic": "ridge radiomics"}
+_BASELINES = {"size": "size alone", "clinical": "covariates plus size", "logistic": "ridge radiomics"}
 _ONE_CLASS = "it needs malignant and benign nodes"
 _WORST_OF_EACH_KIND = 3
 

@@ -25,7 +25,7 @@ from radlore.stats.classification import auc
 from radlore.stats.concordance import harrell_c
 from radlore.stats.curves import Tally, cumulative_incidence, incidence_at, step_at
 
-_BASELINES = {"volume": "volume alone", "clinical": "the covariates with volume", "radiomics": "ridge radiomics"}
+_BASELINES = {"volume": "volume alone", "clinical": "covariates plus volume", "radiomics": "ridge radiomics"}
 _WORST_OF_EACH_KIND = 3
 
 
@@ -44,7 +44,8 @@ class Scored:
 def assess(scored: Scored, rng: np.random.Generator) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """The metrics, with the model's at the top level, and the tables behind the figures."""
     subjects, outcome, horizons = scored.subjects, scored.outcome, scored.horizons
-    measured, others = measure(scored.forecasts, outcome, subjects, horizons, rng), list(scored.forecasts)[1:]
+    bootstrap = Bootstrap(subjects.patients, rng)
+    measured, others = measure(scored.forecasts, outcome, subjects, horizons, bootstrap), list(scored.forecasts)[1:]
     everyone = np.arange(len(outcome))
     risk_groups = Grouping(scored.risk_group, ["low", "high"])[everyone]
     by_risk, tables = incidence.by_group(outcome, subjects.patients, risk_groups, horizons)
@@ -61,7 +62,7 @@ def assess(scored: Scored, rng: np.random.Generator) -> tuple[dict[str, Any], di
         "risk_groups": by_risk,
         "hazard_ratios": _hazard_ratios(scored),
         "by": subjects.by_group(outcome.event, partial(_of_group, scored, rng)),
-        "within": {column: _of_rows(scored, everyone, g.labels, rng) for column, g in subjects.groupings.items()},
+        "within": {column: _of_rows(scored, everyone, g.labels, bootstrap) for column, g in subjects.groupings.items()},
     }
     return metrics, tables | at_horizons | {"auc_by_time": _auc_by_time(scored), "errors": _worst_errors(scored)}
 
@@ -98,15 +99,15 @@ def _hazard_ratios(scored: Scored) -> dict[str, Any]:
     score, subjects = scored.forecasts.get("image", scored.forecasts["model"]).score, scored.subjects
     image = {"image score, per SD": score / (score.std() or 1)}
     models = {
-        "risk_group": {"high risk against low": scored.risk_group == "high"},
+        "risk_group": {"high vs low": scored.risk_group == "high"},
         "alone": image,
         "adjusted": image | {"volume, per doubling": np.log2(subjects.volume_mm3)} | clinical_terms(scored.clinical),
     }
     return {n: hazard_ratios(terms, scored.outcome, subjects.patients, subjects.centres) for n, terms in models.items()}
 
 
-def _of_rows(scored: Scored, rows: NDArray, strata: NDArray | None, rng: np.random.Generator) -> dict[str, Estimate]:
-    bootstrap, why = Bootstrap(scored.subjects.patients[rows], rng), "no event that another patient outlived"
+def _of_rows(scored: Scored, rows: NDArray, strata: NDArray | None, bootstrap: Bootstrap) -> dict[str, Estimate]:
+    why = "no event that another patient outlived"
     model, volume = (
         bootstrap(harrell_c(scored.forecasts[name].score[rows], scored.outcome[rows], strata))
         for name in ("model", "volume")
@@ -120,7 +121,7 @@ def _of_rows(scored: Scored, rows: NDArray, strata: NDArray | None, rng: np.rand
 
 def _of_group(scored: Scored, rng: np.random.Generator, rows: NDArray) -> dict[str, Any]:
     middle = (len(scored.horizons) - 1) // 2
-    return _of_rows(scored, rows, None, rng) | {
+    return _of_rows(scored, rows, None, Bootstrap(scored.subjects.patients[rows], rng)) | {
         "horizon": scored.horizons[middle],
         "predicted": float(scored.forecasts["model"].risks[rows, middle].mean()),
         "observed": _observed(scored.outcome, scored.subjects.patients, scored.horizons[middle], rows),

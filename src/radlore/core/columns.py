@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,7 +116,15 @@ class Column:
             middle = [f"over {cuts[0]:g}, up to {cuts[-1]:g}"] * (len(cuts) - 1)
             return _cut(self.numbers, cuts, [f"up to {cuts[0]:g}", *middle, f"over {cuts[-1]:g}"])
         self.require_categories()
-        return Grouping(np.where(self.values == "", GAP, self.values), list(dict.fromkeys([*self.levels, GAP])))
+        shown = self._spellings() | {"": GAP, GAP: GAP}
+        labels = np.array([shown[value] for value in self.values], dtype=object)
+        return Grouping(labels, list(dict.fromkeys(shown[level] for level in [*self.levels, ""])))
+
+    def _spellings(self) -> dict[str, str]:
+        """The letter case in which each category is most often typed."""
+        typed = Counter(sorted(" ".join(text.split()) for text in self.cohort.text(self.name)))
+        commonest = {text.casefold(): text for text, _ in reversed(typed.most_common())}
+        return {level: commonest.get(level, level) for level in self.levels}
 
 
 def _thirds(values: NDArray) -> NDArray:

@@ -43,6 +43,13 @@ class Ratio(Estimate):
 
     p: float
 
+    def __format__(self, spec: str) -> str:
+        return f"{super().__format__(spec)}, {p_value(self.p)}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:#.2g}"
+
 
 def lacking(why: str, value: float = math.nan) -> Lacking:
     return Lacking(value, math.nan, math.nan, why)

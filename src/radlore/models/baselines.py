@@ -23,14 +23,15 @@ _FEATURE_SDS = np.geomspace(0.005, 0.32, 7)
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What the baselines see, with a row per lesion."""
+    """What the baselines see, with a row per lesion. Hazards are compared within `strata`."""
 
     volume_mm3: NDArray
     clinical: NDArray
     features: NDArray
+    strata: NDArray
 
     def __getitem__(self, rows: NDArray) -> Evidence:
-        return Evidence(self.volume_mm3[rows], self.clinical[rows], self.features[rows])
+        return Evidence(self.volume_mm3[rows], self.clinical[rows], self.features[rows], self.strata[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from radlore.core.survival import Survival
 from radlore.stats.curves import Tally, step_at
-from radlore.stats.hazards import Hazards
+from radlore.stats.hazards import Hazards, Stratified
 from radlore.stats.regression import Logistic, centred, known_mean, maximise
 
 _INTERCEPT_SD = 10.0
@@ -67,15 +67,20 @@ class HazardModel(_Line):
 def fit_hazards(
     columns: NDArray,
     outcome: Survival,
+    strata: NDArray,
     priors: Sequence[ArrayLike],
     towards: ArrayLike = 0,
     mean: NDArray | None = None,
 ) -> HazardModel:
-    """Each of `priors` has standard deviations for the coefficients; the one with the most evidence is used."""
+    """Each of `priors` has standard deviations for the coefficients; the one with the most evidence is used.
+
+    Coefficients are learned within strata, so none stands in for the hospital. The baseline pools them, since a
+    new patient may come from anywhere.
+    """
     mean = known_mean(columns) if mean is None else mean
-    likelihood, design = Hazards(outcome), centred(columns, mean)
+    likelihood, pooled, design = Stratified(outcome, strata), Hazards(outcome), centred(columns, mean)
     fit = max((maximise(likelihood, design, towards, sd) for sd in priors), key=lambda fit: fit.log_evidence)
-    steps = _steps(likelihood.tally, likelihood.baseline(design @ fit.coefficients))
+    steps = _steps(pooled.tally, pooled.baseline(design @ fit.coefficients))
     return HazardModel(mean, fit.coefficients, np.sqrt(np.diag(fit.covariance)), **steps)
 
 

@@ -57,7 +57,7 @@ class Sample:
         return self.study.partition.splits(self.positions, self.groups, strata, folds, rng)
 
     def evidence(self, features: NDArray) -> Evidence:
-        return Evidence(self.volume_mm3, self.clinical.matrix, features)
+        return Evidence(self.volume_mm3, self.clinical.matrix, features, self.study.strata[self.positions])
 
     def subjects(self) -> Subjects:
         """Folds that are split by a column have a model each, so its values count as centres if none are named."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.cells import name_key
@@ -18,11 +19,15 @@ from radlore.models import intake
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """For every row. `ungrouped` says why results are not shown by a column that they usually would be."""
+    """For every row. `strata` are the centres, unless the centre is a covariate and so has coefficients.
+
+    `ungrouped` says why results are not shown by a column that they usually would be.
+    """
 
     cohort: Cohort
     clinical: Clinical
     centres: NDArray
+    strata: NDArray
     partition: Partition
     groupings: dict[str, Grouping]
     ungrouped: dict[str, str]
@@ -49,6 +54,6 @@ class Study:
             except DataError as error:
                 ungrouped[name_key(name)] = error.reason
         groupings = {name_key(name): Column(cohort, name).grouping(dates) for name in names_in(by)} | groupings
-        return cls(
-            cohort, clinical, centres, partition, groupings, ungrouped, unreadable | no_centre | partition.refused
-        )
+        modelled = name_key(centre) in [name_key(covariate.name) for covariate in covariates]
+        strata, refused = np.zeros(len(cohort)) if modelled else centres, unreadable | no_centre | partition.refused
+        return cls(cohort, clinical, centres, strata, partition, groupings, ungrouped, refused)

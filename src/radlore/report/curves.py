@@ -90,7 +90,7 @@ def _ticks(end: float, time_unit: str) -> list[float]:
     year = int(DAYS_PER_UNIT["years"] / DAYS_PER_UNIT[time_unit] + 1e-9)
     if not 1.5 * year <= end <= 80 * year:
         return [tick for tick in MaxNLocator(8, steps=[1, 2, 5]).tick_values(0, end) if 0 <= tick <= end]
-    step = next(years * year for years in (0.5, 1, 2, 5, 10) if end / (years * year) <= 9)
+    step = next(years * year for years in (0.5, 1, 2, 5, 10) if end / (years * year) <= 10)
     ticks = np.arange(end // step + 1) * step
     return (ticks if time_unit == "years" else np.floor(ticks)).tolist()
 

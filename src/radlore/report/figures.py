@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 BLUE, VERMILION, GREEN, SKY = "#0072B2", "#D55E00", "#009E73", "#56B4E9"
 ORANGE, PURPLE, GREY, PALE = "#E69F00", "#CC79A7", "#666666", "#d8d8d8"
 
-_LONGEST_LABEL = 44
+_LONGEST_LABEL = 52
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ def shown(text: str, most: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}\u2026{text[1 - most // 2 :]}"
 
 
-def legend_below(figure: Figure, columns: int = 3) -> None:
+def legend_below(figure: Figure) -> None:
     """One entry for each label of any panel."""
     entries = {label: h for axes in figure.axes for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns, handlelength=3)
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=3, handlelength=3)
 
 
 @contextmanager

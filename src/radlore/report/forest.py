@@ -15,6 +15,7 @@ from radlore.core.estimate import Estimate
 from radlore.report.figures import BLUE, GREY, Chart, shown
 
 _KINDS = {"hazard_ratio": "Hazard ratio", "subdistribution_hazard_ratio": "Subdistribution hazard ratio"}
+_LOG_TICKS = [(8, (1, 1.5, 2, 3, 5, 7)), (60, (1, 2, 5)), (np.inf, (1,))]
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,9 @@ def _chart(name: str, caption: str, sections: Mapping[str, Sequence[tuple]], pan
         for panel, estimate in zip(panels, estimates, strict=True)
         if estimate is not None
     ).set_axis(["section", "label", "measure", "value", "low", "high", "why"], axis=1)
+    caption += " An open dot has no interval; the table says why." * bool(
+        (numbers["low"].isna() & numbers["value"].notna()).any()
+    )
     lines = sum(len(rows) + bool(section) for section, rows in sections.items())
     return Chart(name, caption, numbers, partial(_draw, panels=panels), (7.0, 0.7 + 0.23 * lines))
 
@@ -77,7 +81,7 @@ def _draw(figure: Figure, table: pd.DataFrame, *, panels: list[_Panel]) -> None:
     lines: list[tuple[str, str | None]] = []
     for section, rows in table.groupby("section", sort=False):
         lines += [(section, None)] * bool(section) + [(section, label) for label in rows["label"].unique()]
-    all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08})[0]
     for axes, panel in zip(all_axes, panels, strict=True):
         rows = table[table["measure"] == panel.title]
         _draw_panel(
@@ -92,6 +96,8 @@ def _draw(figure: Figure, table: pd.DataFrame, *, panels: list[_Panel]) -> None:
 def _draw_panel(axes: Axes, rows: pd.DataFrame, panel: _Panel) -> None:
     axes.hlines(rows["y"], rows["low"], rows["high"], color=BLUE, lw=1.3)
     axes.plot(rows["value"], rows["y"], "o", color=BLUE, ms=4.5)
+    bare = rows[rows["low"].isna()]
+    axes.plot(bare["value"], bare["y"], "o", color=BLUE, mfc="white", ms=4.5)
     axes.axvline(panel.neutral, color="black", ls=":", lw=0.8)
     for y in rows.loc[rows["value"].isna(), "y"]:
         blank = {"facecolor": "white", "lw": 0, "pad": 1}
@@ -114,6 +120,6 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, panel: _Panel) -> None:
         known = np.r_[0.6, 1.8, rows[["value", "low", "high"]].to_numpy().ravel()]
         low, high = np.nanmin(known) / 1.15, np.nanmax(known) * 1.15
         axes.set(xscale="log", xlim=(low, high))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,)))
+        axes.xaxis.set_major_locator(LogLocator(subs=next(subs for span, subs in _LOG_TICKS if high / low < span)))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -19,7 +19,7 @@ LOOKS = {
     "radiomics": Look("Radiomics SVM", VERMILION, "--"),
     "cnn": Look("CNN", GREEN, "-."),
     "size": Look("Size alone", GREY, ":"),
-    "clinical": Look("Covariates and size", ORANGE, (0, (6, 1, 1, 1, 1, 1))),
+    "clinical": Look("Covariates plus size", ORANGE, (0, (6, 1, 1, 1, 1, 1))),
     "logistic": Look("Ridge radiomics", PURPLE, (0, (7, 2))),
 }
 _FEATURES_SHOWN = 12

@@ -14,7 +14,7 @@ LOOKS = {
     "model": Look("Model", BLUE, "-"),
     "image": Look("Image score alone", GREEN, "-."),
     "volume": Look("Volume alone", GREY, ":"),
-    "clinical": Look("Covariates and volume", ORANGE, (0, (6, 1, 1, 1, 1, 1))),
+    "clinical": Look("Covariates plus volume", ORANGE, (0, (6, 1, 1, 1, 1, 1))),
     "radiomics": Look("Ridge radiomics", PURPLE, (0, (7, 2))),
 }
 _SCOPES = {"harrell_c": "All patients", "harrell_c_within_centre": "Within centres"}

@@ -34,7 +34,7 @@ def charts(tables: Mapping[str, pd.DataFrame], looks: Mapping[str, Look], time_u
             "the thresholds where its curve is the highest.",
             tables["decision"],
             partial(_draw_decisions, looks=looks, time_unit=time_unit),
-            (7.0, height + 0.5 * (count > 1)),
+            (7.0, height + 0.8 * (count > 1)),
         ),
     ]
 
@@ -67,4 +67,4 @@ def _draw_decisions(figure: Figure, table: pd.DataFrame, *, looks: Mapping[str, 
         top = max(part["net_benefit"].max(), 0.01) * 1.1
         last = np.max([0.1, *part.loc[part["net_benefit"] > 0, "threshold"]])
         axes.set(xlim=(0, min(1, last + 0.1)), ylim=(-0.2 * top, top))
-    legend_below(figure, 4)
+    legend_below(figure)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from radlore.core.estimate import p_value
 from radlore.core.survival import Survival
 from radlore.stats.bootstrap import ratio
 from radlore.stats.curves import Tally, just_before
@@ -27,7 +28,7 @@ class ChiSquare:
     def __format__(self, spec: str) -> str:
         if self.why:
             return f"not estimable ({self.why})"
-        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.2g}"
+        return p_value(self.p)
 
 
 def log_rank(outcome: Survival, group: NDArray, patients: NDArray) -> ChiSquare:

@@ -41,7 +41,15 @@ def demo(
             lung_patients,
             200,
             "GTV*",
-            DeepProfiler("days", "failed", centre="centre", folds=3, settings="small"),
+            DeepProfiler(
+                "days",
+                "failed",
+                competing="died_first",
+                covariates="age,stage",
+                centre="centre",
+                folds=3,
+                settings="small",
+            ),
         ),
         "neck": (neck_patients, 80, "LN*", NodeClassifier("malignant", site="site", folds=3, settings="small")),
     }

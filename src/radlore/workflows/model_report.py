@@ -1,6 +1,7 @@
 """Handing a model's validation to the report."""
 
 from pathlib import Path
+from typing import Any
 
 from radlore.core.cohort import Cohort
 from radlore.core.validation import Validation
@@ -22,17 +23,19 @@ def write_validation(model: Model, validation: Validation, cohort: Cohort, folde
     write_table(validation.predictions, folder / "predictions.csv")
     if validation.splits is not None:
         write_table(validation.splits, folder / "splits.csv")
+    assert isinstance(model, DeepProfilerModel | NodeModel)
+    context: dict[str, Any] = {"model": model.description, "resamples": RESAMPLES}
     if isinstance(model, NodeModel):
-        template, looks = "nodes.html", nodes.LOOKS
+        template, context["looks"] = "nodes.html", nodes.LOOKS
         charts = nodes.charts(validation, model.description.settings.calling.size_limit_mm)
     else:
-        assert isinstance(model, DeepProfilerModel)
-        template, looks, charts = "outcome.html", outcome.LOOKS, outcome.charts(validation, model.description.time_unit)
+        template, context["looks"] = "outcome.html", outcome.LOOKS
+        charts = outcome.charts(validation, model.description.time_unit)
+        context["equation"] = model.stage.equation(model.description.covariates, validation.metrics["horizons"])
     rows = set(validation.tables["errors"]["row"])
     worst = map_lesions(_picture, [e for e in cohort.lesions if e.row in rows], jobs=1, description="Drawing")
-    pictures = {drawn.lesion.row: drawn.value for drawn in worst if drawn.value}
+    context["pictures"] = {drawn.lesion.row: drawn.value for drawn in worst if drawn.value}
     kind = "evaluation" if validation.splits is None else "training"
-    context = {"model": model.description, "looks": looks, "pictures": pictures, "resamples": RESAMPLES}
     write_report(validation, folder, kind, template, charts, **context)
 
 

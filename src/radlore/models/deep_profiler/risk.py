@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from radlore.core.covariates import Clinical
+from radlore.core.covariates import Clinical, Covariate
 from radlore.core.horizons import label
 from radlore.core.splits import Split
 from radlore.core.survival import Survival
@@ -37,8 +39,8 @@ class RiskStage:
     def pooled(cls, score: NDArray, evidence: Evidence, outcome: Survival) -> RiskStage:
         """From out-of-fold scores."""
         columns, sd = np.c_[score, evidence.clinical], per_deviation(evidence.clinical, COVARIATE_SD)
-        image = _rising(columns[:, :1], outcome, [1], [_SCORE_SD_POOLED])
-        model = _rising(columns, outcome, np.r_[1, 0 * sd], np.r_[_SCORE_SD_POOLED, sd])
+        image = _rising(columns[:, :1], outcome, evidence.strata, [1], [_SCORE_SD_POOLED])
+        model = _rising(columns, outcome, evidence.strata, np.r_[1, 0 * sd], np.r_[_SCORE_SD_POOLED, sd])
         return cls(image, model, np.median(_score(model, columns), keepdims=True), _baselines(evidence, outcome))
 
     @classmethod
@@ -53,12 +55,14 @@ class RiskStage:
         if evidence.clinical.shape[1]:
             clinical = _baselines(evidence[split.train], outcome[split.train]).models["clinical"]
             mean, sd = np.r_[mean, clinical.coefficients[1:]], np.r_[sd, clinical.errors[1:]]
-        image, model = (
-            _rising(columns[held, :k], outcome[held], mean[:k], sd[:k], columns[known, :k]).matched_to(
-                columns[known, :k], outcome[known]
+
+        def fit(k: int) -> HazardModel:
+            line = _rising(
+                columns[held, :k], outcome[held], evidence.strata[held], mean[:k], sd[:k], columns[known, :k]
             )
-            for k in (1, len(mean))
-        )
+            return line.matched_to(columns[known, :k], outcome[known])
+
+        image, model = fit(1), fit(len(mean))
         middle = np.median(_score(model, columns[known]), keepdims=True)
         return cls(image, model, middle, _baselines(evidence[known], outcome[known]))
 
@@ -93,6 +97,16 @@ class RiskStage:
             found[name] = evidence.volume_mm3 if name == "volume" else model.score(own), model.risks(own, horizons)
         return found
 
+    def equation(self, covariates: Sequence[Covariate], horizons: Sequence[float]) -> dict[str, Any]:
+        """All that a reader needs to get from an image score to a risk."""
+        terms = [f"{c.name}: {level}" if level else c.name for c in covariates for level in c.levels or [""]]
+        typical = self.model.risks(self.model.mean[None], horizons)[0]
+        return {
+            "terms": list(zip(["image score", *terms], self.model.coefficients, self.model.mean, strict=True)),
+            "typical_risks": dict(zip(horizons, typical, strict=True)),
+            "high_above": float(self.high_above[0]),
+        }
+
     def arrays(self) -> dict[str, NDArray]:
         lines = store.nested("image", vars(self.image)) | store.nested("risk", vars(self.model))
         return lines | {"high_above": self.high_above} | store.nested("baselines", self.baselines.arrays())
@@ -114,17 +128,14 @@ def _score(model: HazardModel, columns: NDArray) -> NDArray:
 
 
 def _rising(
-    columns: NDArray, outcome: Survival, mean: ArrayLike, sd: ArrayLike, typical: NDArray | None = None
+    columns: NDArray, outcome: Survival, strata: NDArray, mean: ArrayLike, sd: ArrayLike, typical: NDArray | None = None
 ) -> HazardModel:
     """A fit in which risk rises with the image score, however little. `typical` rows set what a gap counts as."""
-    centre = known_mean(columns if typical is None else typical)
-    model = fit_hazards(columns, outcome, [sd], mean, centre)
-    if model.coefficients[0] >= _LEAST_SLOPE:
+    fit = partial(fit_hazards, columns, outcome, strata, mean=known_mean(columns if typical is None else typical))
+    if (model := fit([sd], mean)).coefficients[0] >= _LEAST_SLOPE:
         return model
-    return fit_hazards(
-        columns, outcome, [np.r_[0, np.asarray(sd)[1:]]], np.r_[_LEAST_SLOPE, np.asarray(mean)[1:]], centre
-    )
+    return fit([np.r_[0, np.asarray(sd)[1:]]], np.r_[_LEAST_SLOPE, np.asarray(mean)[1:]])
 
 
 def _baselines(evidence: Evidence, outcome: Survival) -> Baselines[HazardModel]:
-    return Baselines.fit(evidence, lambda columns, priors: fit_hazards(columns, outcome, priors))
+    return Baselines.fit(evidence, lambda columns, priors: fit_hazards(columns, outcome, evidence.strata, priors))

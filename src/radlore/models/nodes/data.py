@@ -53,7 +53,7 @@ class NodeData(Sample):
     def evidence_of(self, rows: NDArray, names: Sequence[str]) -> Evidence:
         """For these rows alone, as the others may lack the features."""
         features = feature_table([self.nodes[row] for row in rows], names)
-        return Evidence(self.volume_mm3[rows], self.clinical.matrix[rows], features)
+        return Evidence(self.volume_mm3[rows], self.clinical.matrix[rows], features, self.centres[rows])
 
 
 def read_labels(study: Study, label: str, benign: str | None, site: str | None) -> Labels:
