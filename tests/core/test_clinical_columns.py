@@ -53,6 +53,7 @@ def test_a_category_that_training_never_saw_is_refused_for_its_row():
         ("x", DAYS.strftime("%Y%m%d"), "holds dates"),
         ("x", range(44000, 44040), "holds dates"),
         ("x", ["well", "seen 3/4/2021"] * 20, "holds dates"),
+        ("x", ["Larynx", "lip", "lip", "larynx."] * 10, "look like one category"),
         ("x", ["a"] * 40, "same for everyone"),
     ],
 )

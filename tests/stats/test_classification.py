@@ -12,6 +12,7 @@ from radlore.assessment.nodes import assess
 from radlore.models.linear import fit_odds
 from radlore.stats.calibration import Calibration, threshold_for_sensitivity
 from radlore.stats.classification import auc, average_precision, call_metrics, proportion
+from radlore.stats.concordance import auc_within
 from support.outcomes import clustered_nodes
 
 
@@ -21,6 +22,17 @@ def test_weighted_areas_equal_scikit_learns(ours, theirs, seed):
     rng = np.random.default_rng(seed)
     score, positive, weights = rng.integers(6, size=30), np.arange(30) % 3 == 0, rng.random((2, 30))
     assert ours(score, positive)(weights) == pytest.approx([theirs(positive, score, sample_weight=w) for w in weights])
+
+
+@given(st.integers(0, 10_000))
+def test_auc_within_centres_is_the_mean_of_theirs_weighted_by_pairs(seed):
+    score, positive, centre = (
+        np.random.default_rng(seed).integers(6, size=30),
+        np.arange(30) % 3 == 0,
+        np.arange(30) < 9,
+    )
+    areas = [roc_auc_score(positive[rows], score[rows]) for rows in (centre, ~centre)]
+    assert auc_within(score, positive, centre)(np.ones((1, 30))) == pytest.approx(np.average(areas, weights=[18, 98]))
 
 
 def test_calls_are_counted_among_the_right_rows():

@@ -87,10 +87,23 @@ def test_node_covariates_serve_a_baseline_that_a_cohort_without_them_loses(neck,
 
     model = replace(NODES, site=None, covariates="hint", split_by="site").fit(with_hint(editable(neck)))
     assert model.validation.metrics["all_nodes"]["clinical"]["auc"].value > 0.95
+    assert "auc_within_centre" in model.validation.metrics and model.description.folds == 2
     assert "worse than covariates plus size" in model.validation.metrics["verdict"]
     assert rl.evaluate(model, with_hint(other_neck)).metrics["all_nodes"]["clinical"]["auc"].value > 0.95
     assert "clinical" not in rl.evaluate(model, other_neck, tmp_path).metrics["all_nodes"]
     assert "the cohort lacks the covariates" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_cohort_without_events_or_malignant_nodes_gets_a_report_that_says_why(
+    outcome_run, nodes_run, other_lung, other_neck, tmp_path
+):
+    quiet = rl.evaluate(outcome_run[1], other_lung[:12].assign(failed="0"), tmp_path / "lung").metrics
+    benign = rl.evaluate(nodes_run[1], other_neck[:9].assign(malignant="0"), tmp_path / "neck").metrics
+    assert "no event" in quiet["harrell_c"].why and "malignant and benign" in benign["auc"].why
+    assert benign["specificity"].of == 9
+    for name in ("lung", "neck"):
+        page = (tmp_path / name / "report.html").read_text(encoding="utf-8")
+        assert "The data cannot show whether" in page and ">nan" not in page
 
 
 def test_patients_that_the_model_has_seen_are_refused_under_any_name(outcome_run, nodes_run, lung, neck, other_lung):

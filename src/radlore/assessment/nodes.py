@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from radlore.assessment import usefulness
 from radlore.assessment.subjects import Subjects
 from radlore.assessment.verdict import verdict
-from radlore.stats.bootstrap import Bootstrap, mean
+from radlore.stats.bootstrap import Bootstrap, Resampled, mean
 from radlore.stats.classification import (
     auc,
     average_precision,
@@ -22,6 +22,7 @@ from radlore.stats.classification import (
     proportion,
     roc_curve,
 )
+from radlore.stats.concordance import auc_within
 
 # What is set beside the fusion. Each has the columns p_NAME and NAME_calls, where it exists.
 RIVALS = ("radiomics", "cnn", "size", "clinical", "logistic")
@@ -63,14 +64,20 @@ class Scored:
 def assess(scored: Scored, rng: np.random.Generator) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """The metrics, with the fusion's on all nodes at the top level, and the tables behind the figures."""
     found, malignant, patients = performance(scored, rng), scored.malignant, scored.subjects.patients
-    gains, probability = found["all_nodes"]["fusion_auc_minus"], scored.probabilities["fusion"]
-    observed_to_expected = Bootstrap(patients, rng)(lambda weights: weights @ malignant / (weights @ probability))
+    bootstrap, probability = Bootstrap(patients, rng), scored.probabilities["fusion"]
+    gains, centres = found["all_nodes"]["fusion_auc_minus"], {}
+    if scored.subjects.has_centres:
+        within = _within(scored, scored.subjects.centres, bootstrap)
+        gains, centres = within["fusion_auc_minus"], {"auc_within_centre": within["fusion"], "within_centre": within}
+    observed_to_expected = bootstrap(lambda weights: weights @ malignant / (weights @ probability))
     metrics = {
         "verdict": verdict({words: gains[name] for name, words in _BASELINES.items() if name in gains}),
         **found["all_nodes"]["fusion"],
         "observed_to_expected": observed_to_expected.estimate(),
         "calibration_slope": usefulness.slope(probability, malignant, patients),
+        **centres,
         **found,
+        "within": {name: _within(scored, g.labels, bootstrap) for name, g in scored.subjects.groupings.items()},
         "by": scored.subjects.by_group(malignant, partial(_of_group, scored, rng)),
     }
     rarer = int(min(malignant.sum(), (~malignant).sum()))
@@ -107,8 +114,19 @@ def _of_nodes(scored: Scored, rng: np.random.Generator) -> dict[str, Any]:
             }
             for name, probability in scored.probabilities.items()
         },
-        "fusion_auc_minus": {n: (areas["fusion"] - a).estimate(_ONE_CLASS) for n, a in areas.items() if n != "fusion"},
+        **_gains(areas),
     }
+
+
+def _within(scored: Scored, strata: NDArray, bootstrap: Bootstrap) -> dict[str, Any]:
+    """Each predictor's AUC among pairs of one stratum."""
+    areas = {name: bootstrap(auc_within(rank, scored.malignant, strata)) for name, rank in scored.ranks.items()}
+    return {name: area.estimate(_ONE_CLASS) for name, area in areas.items()} | _gains(areas)
+
+
+def _gains(areas: dict[str, Resampled]) -> dict[str, Any]:
+    gains = {name: (areas["fusion"] - area).estimate(_ONE_CLASS) for name, area in areas.items() if name != "fusion"}
+    return {"fusion_auc_minus": gains}
 
 
 def _of_group(scored: Scored, rng: np.random.Generator, rows: NDArray) -> dict[str, Any]:

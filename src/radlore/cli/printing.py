@@ -47,6 +47,8 @@ def summarise(findings: Findings, folder: Path, how: str) -> None:
             f"{part} {metrics['all_nodes'][part]['auc'].value:.3f}" for part in ("radiomics", "cnn", "size")
         )
         echo(f"{how} AUC: {metrics['auc']}; alone: {parts}")
+        if within := metrics.get("within_centre"):
+            echo(f"{how} AUC within centres: {within['fusion']}; size alone {within['size']}")
         if (padding := metrics["padding"])["informative"]:
             echo(f"Caution: the scans' extent alone has an AUC of {padding['auc_of_extent']}; the CNN can read it.")
     if "verdict" in metrics:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -90,7 +91,7 @@ class Column:
             )
 
     def require_categories(self) -> None:
-        """Refuse values that cannot be shown by name."""
+        """Refuse values that cannot be shown by name, or that would split a category by a slip."""
         self.require_no_identifiers()
         if self.holds_dates or any(map(_DATE_OR_PATH.search, self.levels)):
             raise DataError(
@@ -104,6 +105,14 @@ class Column:
                 f"is {MOST_CATEGORIES} categories, and one for every two rows. Merge them.",
                 "it has too many different values",
             )
+        spelt: dict[str, str] = {}
+        for level in self.levels:
+            if (other := spelt.setdefault(unicodedata.normalize("NFKC", level).rstrip(".,;"), level)) != level:
+                raise DataError(
+                    f"Column {self.name!r} has both {other!r} and {level!r}, which look like one category. Spell "
+                    "them alike, or tell them apart.",
+                    "it spells a category in two ways",
+                )
 
     def grouping(self, date_order: str | None = None, *, as_categories: bool = False) -> Grouping:
         """By category, or in thirds for measurements and dates. No label holds a date."""

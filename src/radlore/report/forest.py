@@ -73,14 +73,14 @@ def _chart(name: str, caption: str, sections: Mapping[str, Sequence[tuple]], pan
     caption += " An open dot has no interval; the table says why." * bool(
         (numbers["low"].isna() & numbers["value"].notna()).any()
     )
-    lines = sum(len(rows) + bool(section) for section, rows in sections.items())
+    lines = sum(len(rows) + 1 for rows in sections.values())
     return Chart(name, caption, numbers, partial(_draw, panels=panels), (7.0, 0.7 + 0.23 * lines))
 
 
 def _draw(figure: Figure, table: pd.DataFrame, *, panels: list[_Panel]) -> None:
     lines: list[tuple[str, str | None]] = []
     for section, rows in table.groupby("section", sort=False):
-        lines += [(section, None)] * bool(section) + [(section, label) for label in rows["label"].unique()]
+        lines += [(section, None)] + [(section, label) for label in rows["label"].unique()]
     all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08})[0]
     for axes, panel in zip(all_axes, panels, strict=True):
         rows = table[table["measure"] == panel.title]

@@ -31,12 +31,13 @@ def charts(findings: Findings, size_limit_mm: float) -> list[Chart]:
         "titles": {"all_nodes": "All nodes", "under_size_limit": f"Nodes under {size_limit_mm:g} mm"},
         "metrics": metrics,
     }
-    rows = [
-        (look.name, overall[n]["auc"], overall["fusion_auc_minus"].get(n)) for n, look in LOOKS.items() if n in overall
-    ]
+    names = [name for name in LOOKS if name in overall]
+    scopes = {"All nodes": [(LOOKS[n].name, overall[n]["auc"], overall["fusion_auc_minus"].get(n)) for n in names]}
+    if within := metrics.get("within_centre"):
+        scopes["Within centres"] = [(LOOKS[n].name, within[n], within["fusion_auc_minus"].get(n)) for n in names]
     found = [
         flow.chart(findings, "malignant"),
-        forest.comparison({"": rows}, "AUC", "Fusion minus this"),
+        forest.comparison(scopes, "AUC", "Fusion minus this"),
         *forest.by_group(metrics["by"], "auc", "AUC", "size"),
         *usefulness.charts(tables, LOOKS),
     ]

@@ -21,6 +21,11 @@ def harrell_c(score: NDArray, outcome: Survival, stratum: NDArray | None = None)
     return lambda weights: index(weights, weights)
 
 
+def auc_within(score: NDArray, positive: NDArray, stratum: NDArray) -> Statistic:
+    """The AUC over pairs of one stratum: Harrell's C, with every positive an event before any negative leaves."""
+    return harrell_c(score, Survival(1.0 - positive, positive), stratum)
+
+
 def uno_weights(outcome: Survival, horizon: float) -> Statistic:
     """What each event counts for in Uno's C up to the horizon (Uno et al. 2011), from the row weights."""
     censoring, counted = Censoring(outcome.cause_specific()), outcome.time <= horizon

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from radlore.core.cohort import Cohort, Lesion
+from radlore.core.units import require_suv
 from radlore.core.volume import Volume
 from radlore.io.lesions import attempt
 from radlore.io.scans import Scans
@@ -54,9 +55,14 @@ def _write_page(explainer: Explainer, time_unit: str | None, folder: Path, rows:
     return name
 
 
+def _pet(scans: Scans) -> Volume:
+    require_suv(pet := scans.image("pet"), scans.mask)
+    return pet
+
+
 def _slices(explainer: Explainer | None, scans: Scans) -> Stack:
     """A PET that the model does not use may be faulty, and is then left out."""
-    pet, heat = attempt(lambda own: own.image("pet"), scans).value, None
+    pet, heat = attempt(_pet, scans).value, None
     if explainer is not None:
         saliency = explainer.explain(scans)
         magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)

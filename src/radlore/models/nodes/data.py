@@ -59,8 +59,6 @@ class NodeData(Sample):
 def read_labels(study: Study, label: str, benign: str | None, site: str | None) -> Labels:
     coding = Coding.read(study.cohort, label, benign)
     log.info("%s", coding.summary("malignant", "benign"))
-    if len(set(coding.values) - {""}) < 2:
-        raise DataError(f"Column {coding.column!r} holds one class or none. It needs malignant and benign nodes.")
     sites, no_site = intake.read_groups(study.cohort, site)
     refused = no_site | {i: e for i, e in study.refused.items() if coding.values[i]} | coding.unknown_codes("--benign")
     return Labels(coding.flags, coding.values == "", sites, refused)
@@ -69,6 +67,8 @@ def read_labels(study: Study, label: str, benign: str | None, site: str | None) 
 def gather(study: Study, labels: Labels, settings: NodeSettings, folds: int, jobs: int | None) -> NodeData:
     """Read every scan for training. What the table alone rules out is refused before that."""
     study.cohort.require("ct")
+    if len(set(labels.flags[np.isfinite(labels.flags)])) < 2:
+        raise DataError("The label column holds one class or none. Training needs malignant and benign nodes.")
     lesions, patients = study.cohort.lesions, study.cohort.text("patient")
 
     def require_enough(errors: dict[int, DataError], groups: NDArray, flags: NDArray) -> None:
