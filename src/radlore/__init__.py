@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from radlore.workflows.explain import explain as explain
     from radlore.workflows.features import cohort_features as cohort_features
     from radlore.workflows.features import features as features
+    from radlore.workflows.features import response_maps as response_maps
     from radlore.workflows.incidence import incidence as incidence
     from radlore.workflows.index import index as index
     from radlore.workflows.predict import predict as predict
@@ -71,6 +72,7 @@ _HOMES = {
     "read_cohort": "io.tables",
     "read_image": "io.images",
     "read_mask": "io.masks",
+    "response_maps": "workflows.features",
     "show_progress": "runtime.progress",
     "train": "workflows.train",
 }

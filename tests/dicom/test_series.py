@@ -168,7 +168,8 @@ def test_only_the_slices_of_the_lesions_are_decoded_and_each_once(tmp_path, monk
     decoded, decode = [], Pixels.frame
     monkeypatch.setattr(Pixels, "frame", lambda self, i: decoded.append(self.dataset.file.path) or decode(self, i))
     write_patient(tmp_path, structures=[(f"LN{i}", [box((i, 5), (i + 4, 9), 6)]) for i in (3, 12, 20)])
-    table = rl.cohort_features(rl.index(tmp_path).cohort, jobs=1)
+    within = rl.preset("features").changed(families=["morph", "stat", "cm"])
+    table = rl.cohort_features(rl.index(tmp_path).cohort, settings=within, jobs=1)
     assert (table["status"] == "ok").all() and len(decoded) == len(set(decoded)) <= 3
 
 

@@ -102,3 +102,18 @@ def test_a_region_is_found_in_an_array_as_large_as_a_scan(dtype, order):
     voxels[[70, 249], [3, 200], [129, 5]] = -1 if dtype == np.int16 else 1
     box = rl.Mask.from_array(voxels, rl.Grid.axial(voxels.shape, 1)).box
     assert box == (slice(70, 250), slice(3, 201), slice(5, 130))
+
+
+def test_a_tilted_scans_missing_corners_do_not_count_as_water():
+    grid = rl.Grid.along((20, 14, 12), [(1, 0, 0), (0, 1, 0), (0, 0.7, 2)], (0, 0, 0))
+    voxels = np.zeros(grid.shape)
+    voxels[7:13, 1:6, 4:8] = 1
+    lung = rl.Volume.from_array(np.full(grid.shape, -800.0), grid)
+    with pytest.warns(rl.DataWarning):
+        assert rl.features(lung, rl.Mask.from_array(voxels, grid))["loc_peak_glob"] == pytest.approx(-800)
+
+
+@pytest.mark.parametrize("tag", ["morph_moran_i", "axial_elongation"])
+def test_a_feature_that_no_chosen_family_computes_is_refused(tag):
+    with pytest.raises(rl.DataError, match=f"only names '{tag}', so families must have"):
+        rl.preset("features").changed(only=[tag])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import SimpleITK as sitk
 
 import radlore as rl
 from support.pyradiomics_cases import CASES, differences, write_case
@@ -94,8 +95,6 @@ def test_what_is_not_offered_is_refused_by_name(text, named, tmp_path):
 
 
 def test_a_batch_tables_label_comes_before_the_parameter_files(tmp_path):
-    import SimpleITK as sitk
-
     _, image, mask = write_case("default", tmp_path)
     labels = sitk.ReadImage(mask)
     labels[:14] *= 2
@@ -107,3 +106,37 @@ def test_a_batch_tables_label_comes_before_the_parameter_files(tmp_path):
     voxels = np.bincount(sitk.GetArrayFromImage(labels).ravel())
     assert table["original_shape_VoxelVolume"][:2].tolist() == pytest.approx(voxels[[2, 1]] * 0.8 * 1.1 * 2.5)
     assert "has no region '3'" in table["status"][2]
+
+
+@pytest.mark.parametrize("header", ["ID,Image,Mask,Label", "patient,image,mask,Label", "patient,ct,mask,Label"])
+def test_an_odd_label_never_makes_another_row_measure_the_wrong_region(header, tmp_path):
+    _, image, mask = write_case("default", tmp_path)
+    labels = sitk.ReadImage(mask)
+    labels[:14] *= 2
+    sitk.WriteImage(labels, mask)
+    (tmp_path / "batch.csv").write_text(header + "".join(f"\np,{image.name},{mask.name},{k}" for k in "20"))
+    table = rl.cohort_features(tmp_path / "batch.csv", settings="pyradiomics")
+    if "ct" in header:
+        assert table["status"].str.contains("holds several regions").all()
+    else:
+        second = (sitk.GetArrayFromImage(labels) == 2).sum() * 0.8 * 1.1 * 2.5
+        assert table["original_shape_VoxelVolume"][0] == pytest.approx(second) and "no region '0'" in table["status"][1]
+
+
+def test_a_spline_through_two_slices_stays_between_them():
+    grid = rl.Grid.axial((12, 12, 2), (1, 1, 3))
+    image = rl.Volume.from_array(np.zeros(grid.shape) + np.array([100.0, 200.0]), grid)
+    settings = rl.preset("features", "pyradiomics").changed(setting={"resampledPixelSpacing": [1, 1, 1]})
+    found = rl.features(image, rl.Mask.from_array(np.ones(grid.shape), grid), settings, modality="image")
+    assert found[[f"original_firstorder_{name}" for name in ("Minimum", "Mean", "Maximum")]].tolist() == pytest.approx(
+        [100, 150, 200]
+    )
+
+
+def test_an_image_types_empty_setting_survives_being_saved(tmp_path):
+    _, image, mask = write_case("default", tmp_path)
+    (tmp_path / "p.yaml").write_text("setting: {binCount: 8}\nimageType: {Original: {binCount: null}}")
+    batch = pd.DataFrame({"Image": [image], "Mask": [mask]})
+    first = rl.cohort_features(batch, tmp_path / "f.csv", settings=tmp_path / "p.yaml")
+    for settings in (tmp_path / "f.settings.toml", "pyradiomics"):
+        pd.testing.assert_frame_equal(rl.cohort_features(batch, settings=settings), first)

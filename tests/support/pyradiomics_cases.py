@@ -58,6 +58,15 @@ CASES = {
         },
     ),
     "a cropped mask": ("cropped", "int16", {"setting": RESAMPLED, "featureClass": FEW | {"shape": None}}),
+    # At twice the spacing, every new voxel lies halfway between two old ones.
+    **{
+        f"oblique {suffix}": (
+            suffix,
+            "int16",
+            {"setting": {"resampledPixelSpacing": [1.6, 2.2, 5]}, "featureClass": FEW},
+        )
+        for suffix in ("nrrd", "nii.gz")
+    },
 }
 
 
@@ -72,13 +81,16 @@ def write_case(name, folder):
         "sparse": (rng.random(shape) < 0.03) & lump,
         "slice": lump & (z == 7) & (rng.random(shape) < 0.7),
     }.get(kind, lump)
-    paths = [folder / f"{name}.{suffix}" for suffix in ("json", "image.nrrd", "mask.nrrd")]
+    form = kind if name.startswith("oblique") else "nrrd"
+    paths = [folder / f"{name}.{suffix}" for suffix in ("json", f"image.{form}", f"mask.{form}")]
     paths[0].write_text(json.dumps(parameters))
     for path, array in zip(paths[1:], (voxels.astype(dtype), mask.astype("uint8")), strict=True):
         image = sitk.GetImageFromArray(array.T)
         image.SetSpacing((0.8, 1.1, 2.5))
         image.SetOrigin((-20, 7, 100))
         image.SetDirection((1, 0, 0, 0, -1, 0, 0, 0, 1))
+        if name.startswith("oblique"):
+            image.SetDirection(sitk.Euler3DTransform((0, 0, 0), 0.21, -0.13, 0.34).GetMatrix())
         sitk.WriteImage(image[1:, 2:, :] if kind == "cropped" and path == paths[2] else image, path)
     return paths
 

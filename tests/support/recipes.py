@@ -15,7 +15,7 @@ TINY_NODES = rl.preset("nodes", "small").changed(
     network={"channels": (4,) * 12, "dense": 8, "sees_contour": True},
     training={"epochs": 1},
     search={"population": 8, "generations": 2, "cv": 3},
-    features={"families": ["axial", "stat"]},
+    features={"families": ["axial", "stat"], "only": []},
 )
 
 OUTCOME = rl.DeepProfiler(

@@ -79,7 +79,7 @@ def test_a_scan_of_another_protocol_than_the_training_mix_is_warned_of(outcome_r
         write_structures(
             tmp_path / name / "RS.dcm", write_files(with_values(ct_files(patient=name), **values), tmp_path / name)
         )
-    alike, other = model.predict(rl.index(tmp_path).cohort)["warnings"]
+    alike, other = model.predict(rl.index(tmp_path).cohort.with_values({"age": "70", "stage": "I"}))["warnings"]
     assert alike == "" and all(
         word in other for word in ("'not recorded'", "'b70f', as in 1 of 40", "'maximum projection'")
     )

@@ -91,7 +91,7 @@ def test_plastimatch_reads_the_same_structures_back_from_a_real_export(nodes_run
 def test_a_segmentation_is_outlined_and_an_outcome_model_writes_its_risk_group(outcome_run, data, program, tmp_path):
     folder = data / "dicom/seg-dcmqi"
     cohort = rl.index(folder, roi="green").table.query("roi == 'GREEN'")
-    table = rl.predict(outcome_run[1], cohort, tmp_path)
+    table = rl.predict(outcome_run[1], cohort, tmp_path, values={"age": "70", "stage": "I"})
     ct, written = rl.read_image(folder / "ct-3slice"), tmp_path / table["dicom"].item()
     outlined = rl.read_mask(
         written / "structures.dcm", f"GREEN {table['risk_group'].item()} risk {table['score'].item():.2f}", ct

@@ -23,6 +23,7 @@ MODALITIES: tuple[Modality, ...] = ("ct", "image", "pet")
 # In the registration column, in place of a file: estimate one; none is needed; the user has yet to choose.
 RIGID, ALIGNED, UNDECIDED = "rigid", "aligned", "undecided"
 PROTOCOL_COLUMNS = ("ct_contrast", "ct_kernel", "ct_phase")
+PATIENT_NAMES = ("patient", "patient_id", "patientid", "mrn", "id")
 _SUV_COLUMNS = ("pet_weight_kg", "pet_dose_mbq", "pet_height_cm")
 
 # A status that starts like this was left by `index` or `convert`, and keeps its row from being used.
@@ -170,11 +171,9 @@ class Cohort:
             return self
         added = {}
         if not self.has("patient"):
-            added["patient"] = self.text("id" if self.has("id") else "image")
-        if self.has("label") and not self.has("roi"):
-            labels = self.categories("label")
-            if all(label.isdecimal() and label != "0" for label in labels if label):
-                added["roi"] = labels
+            added["patient"] = self.text(next(filter(self.has, (*PATIENT_NAMES, "image"))))
+            if self.has("label") and not self.has("roi"):
+                added["roi"] = self.categories("label")
         if self.has("label_channel") and set(self.categories("label_channel")) - {"", "0"}:
             raise DataError("Label_channel is not offered. Name each segment in a column 'roi' instead.")
         return replace(self, table=self.table.assign(**{name: pd.Series(c, dtype=object) for name, c in added.items()}))

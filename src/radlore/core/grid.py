@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations, product
 from typing import TypeAlias
@@ -75,12 +75,14 @@ class Grid:
     """A lattice of voxel centres.
 
     `affine` takes an array index (i, j, k, 1) to millimetres towards the patient's left, posterior and
-    superior (LPS). `frame` is the DICOM frame of reference, where one is known.
+    superior (LPS). `frame` is the DICOM frame of reference, where one is known. `by_itk` gives the spacing, origin
+    and direction that ITK reads from the grid's file, to the last digit, for matching programs that are built on it.
     """
 
     shape: tuple[int, ...]
     affine: NDArray
     frame: str | None = None
+    by_itk: Callable[[], tuple[Sequence[float], ...]] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         affine = np.array(self.affine, dtype=float)

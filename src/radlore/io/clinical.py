@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from radlore.core.cells import name_key, to_text
-from radlore.core.cohort import AMBIGUOUS, UNUSABLE
+from radlore.core.cohort import AMBIGUOUS, PATIENT_NAMES, UNUSABLE
 from radlore.core.errors import DataError, listed
 from radlore.io.tables import read_table
 
-_PATIENT_NAMES = ("patient", "patient_id", "patientid", "mrn", "id")
 _STRUCTURE_NAMES = ("lesion", "roi", "structure", "node")
 
 Key = tuple[str, str]
@@ -29,7 +28,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, patient_column: str | None = None, structure_column: str | None = None) -> Sheet:
-    wanted = [patient_column] if patient_column else _PATIENT_NAMES
+    wanted = [patient_column] if patient_column else PATIENT_NAMES
     table = read_table(path, wanted, hint="Add that column, or name yours with --patient-column.")
     names = [name_key(name) for name in table.columns]
     if repeated := sorted({name for name in names if names.count(name) > 1}):

@@ -1,8 +1,10 @@
 """NRRD and MetaImage files, through SimpleITK."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,8 @@ from radlore.core.errors import DataError
 from radlore.core.grid import Grid
 from radlore.core.volume import Volume
 from radlore.io.decoding import decoding, require_size
+
+_FORMATS = {".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO", ".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
 
 
 @dataclass(frozen=True)
@@ -22,18 +26,32 @@ class Segment:
     label: int
 
 
+def geometry(path: Path) -> tuple[Sequence[float], ...]:
+    """The spacing, origin and direction, or nothing where ITK does not read the file as one volume."""
+    try:
+        reader = _header(path)
+    except DataError:
+        return ()
+    return (reader.GetSpacing(), reader.GetOrigin(), reader.GetDirection()) if reader.GetDimension() == 3 else ()
+
+
+def _header(path: Path) -> Any:
+    import SimpleITK as sitk
+
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    reader.SetImageIO(_FORMATS.get(path.suffix.lower(), "NiftiImageIO"))
+    with decoding(path):
+        reader.ReadImageInformation()
+    return reader
+
+
 class ItkFile:
     """A file's header, and its voxels once they are asked for."""
 
     def __init__(self, path: Path) -> None:
-        import SimpleITK as sitk
-
         self.path = path
-        self._reader = reader = sitk.ImageFileReader()
-        reader.SetFileName(str(path))
-        reader.SetImageIO("NrrdImageIO" if path.suffix.lower() in (".nrrd", ".nhdr") else "MetaImageIO")
-        with decoding(path):
-            reader.ReadImageInformation()
+        self._reader = reader = _header(path)
         self.layers: int = reader.GetNumberOfComponents()
         if reader.GetDimension() != 3:
             raise DataError(f"{path} has {reader.GetDimension()} axes. Save a single 3D image.", "not a 3D image")
@@ -41,7 +59,7 @@ class ItkFile:
         affine = np.eye(4)
         affine[:3, :3] = np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()
         affine[:3, 3] = reader.GetOrigin()
-        self.grid = Grid(reader.GetSize(), affine)
+        self.grid = Grid(reader.GetSize(), affine, by_itk=partial(geometry, path))
 
     def layer(self, index: int) -> Volume:
         return Volume(self.grid, lambda box: self._voxels[index][box])

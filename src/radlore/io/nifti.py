@@ -1,7 +1,7 @@
 """NIfTI files, through nibabel: ITK's reader fills a truncated file with whatever memory held."""
 
 import gzip
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from radlore.core.errors import DataError, warn
 from radlore.core.grid import Box, Grid
 from radlore.core.volume import Volume
 from radlore.io.decoding import decoding, require_size
+from radlore.io.itk import geometry
 from radlore.runtime.atomic import atomic
 
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -43,7 +44,7 @@ def open_nifti(path: Path) -> Volume:
         # Single precision holds all that 16 scaled bits do, and is what ITK, and so PyRadiomics, reads them as.
         return block.astype(np.float32) if block.dtype.kind == "f" and image.get_data_dtype().itemsize <= 2 else block
 
-    return Volume(Grid(shape, affine), read)
+    return Volume(Grid(shape, affine, by_itk=partial(geometry, path)), read)
 
 
 def write_nifti(volume: Volume, path: Path) -> None:

@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from radlore.core.cells import name_key, to_cell
-from radlore.core.cohort import Cohort
+from radlore.core.cohort import PATIENT_NAMES, Cohort
 from radlore.core.errors import DataError
-from radlore.io.clinical import _PATIENT_NAMES
 from radlore.io.tables import CohortSource, read_table
 
 
@@ -28,5 +27,5 @@ def read_records(source: CohortSource, expected: Sequence[str]) -> Cohort:
 def patients_of(records: Cohort) -> NDArray:
     """Each row's identifier. A row without one is a patient of its own."""
     own = np.array([f"row {number}" for number in records.table.index + 1], dtype=object)
-    names = next((records.text(column) for column in _PATIENT_NAMES if records.has(column)), own)
+    names = next((records.text(column) for column in PATIENT_NAMES if records.has(column)), own)
     return np.where(names == "", own, names)

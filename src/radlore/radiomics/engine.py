@@ -47,6 +47,13 @@ def extract(image: Volume, mask: Mask, settings: FeatureSettings, modality: Moda
         UNIT_CHECKS[modality](image, mask)
     if processing.binning == "width" and _BINNED.intersection(settings.families):
         require_texture(region, processing.bin_width, modality)
+    if (
+        modality == "pet"
+        and processing.ivh_binning == "none"
+        and processing.binning != "none"
+        and "ivh" in settings.families
+    ):
+        raise DataError("SUV is not in whole numbers. Set ivh_binning to width or count.", "bad binning")
     # A formula that divides by zero is undefined for this region, which is reported below.
     with np.errstate(divide="ignore", invalid="ignore"):
         features = _named(_of_place(region, settings.families), settings.only)

@@ -30,9 +30,9 @@ def _configuration(dimensions: tuple[str, ...], **chain: Any) -> FeatureSettings
     """One of those for which IBSI has reference values."""
     processing = Processing(**{"ivh_binning": "none"} | chain)
     aggregations = tuple(each for each in get_args(Aggregation) if each.startswith(dimensions))
-    return FeatureSettings(
-        families=_EVERY_FAMILY, aggregations=aggregations, ct=processing, pet=processing, image=processing
-    )
+    # They are defined in HU, and SUV would not survive their rounding.
+    pet = processing if processing.binning == "none" else _SUV.changed(spacing_mm=processing.spacing_mm)
+    return FeatureSettings(families=_EVERY_FAMILY, aggregations=aggregations, ct=processing, pet=pet, image=processing)
 
 
 _AT_2_MM: dict[str, Any] = {"spacing_mm": (2, 2, 2), "round": True}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
-from radlore.core.grid import Box, Grid
+from radlore.core.grid import Box, Grid, box_between
 from radlore.core.margins import ring
 from radlore.core.resample import require_room, resample, resample_mask
 from radlore.core.units import require_finite
@@ -85,15 +85,31 @@ def interpolated(image: Volume, processing: Processing) -> Volume:
     upright = image.upright()
     grid = _respaced(upright.grid, processing.spacing_mm) if processing.spacing_mm else upright.grid
 
+    tilted = processing.spacing_mm and upright.grid.squared() is not upright.grid
+    source = _extended(image, grid) if tilted else image
+
     def read(box: Box) -> NDArray:
         if processing.spacing_mm:
-            voxels = resample(image, grid.crop(box), processing.interpolation)
+            voxels = resample(source, grid.crop(box), processing.interpolation)
         else:
             voxels = upright.read(box)
         # Halfway values are common, and must not turn on the last digits of a header.
         return voxels.astype(float, copy=False).round(3).round() if processing.round else voxels
 
     return Volume(grid, read)
+
+
+def _extended(image: Volume, over: Grid) -> Volume:
+    """With its edge voxels repeated, since a square grid about a tilted scan has corners that were never imaged."""
+    corners = image.grid.to_index(over.corners_mm)
+    start, stop = np.floor(corners.min(axis=0)).astype(int) - 1, np.ceil(corners.max(axis=0)) + 2
+
+    def read(box: Box) -> NDArray:
+        spans = zip(box, start, image.grid.shape, strict=True)
+        wanted = [(np.arange(span.start, span.stop) + first).clip(0, n - 1) for span, first, n in spans]
+        return image.read(tuple(slice(i[0], i[-1] + 1) for i in wanted))[np.ix_(*(i - i[0] for i in wanted))]
+
+    return Volume(image.grid.crop(box_between(start, stop)), read)
 
 
 @lru_cache(8)

@@ -18,6 +18,9 @@ Aggregation: TypeAlias = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "
 Limit: TypeAlias = Annotated[float, Field(allow_inf_nan=True)]
 Distance: TypeAlias = Annotated[float, Field(ge=-100, le=100)]
 
+# By the end of its tag, the family of a morphological feature that is not in "morph".
+_APART = {"moran_i": "autocorrelation", "geary_c": "autocorrelation", "ombb": "enclosures", "mvee": "enclosures"}
+
 
 class Processing(Settings):
     """IBSI's processing chain for one modality."""
@@ -123,6 +126,15 @@ class FeatureSettings(Outline):
             if count > 1:
                 raise ValueError(f"{count} would have columns that start with {label!r}; give each a name")
         return filters
+
+    @model_validator(mode="after")
+    def _computed(self) -> Self:
+        families = {*self.families, *(family for each in self.filters for family in each.families)}
+        for tag in self.only:
+            family = next((own for end, own in _APART.items() if tag.endswith(end)), tag.partition("_")[0])
+            if family not in families:
+                raise ValueError(f"only names {tag!r}, so families must have {family!r}")
+        return self
 
     def processing(self, modality: Modality) -> Processing:
         return getattr(self, modality)

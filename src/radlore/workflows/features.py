@@ -73,9 +73,10 @@ def cohort_features(
         chosen = chosen.changed(margin_mm=margin_mm or 0.0, ring_mm=ring_mm or ())
     if output is not None:
         prepare_table(Path(output), cohort)
-    lesions = _by_label(table.lesions, jobs) if each_label else table.lesions
-    if isinstance(chosen, Parameters):
-        lesions = [_with_label(lesion, chosen.setting.label) for lesion in lesions]
+    lesions = table.lesions
+    if isinstance(chosen, Parameters) and not each_label:
+        lesions = _labelled_as_pyradiomics_would(table, chosen.setting.label)
+    lesions = _by_label(lesions, jobs) if each_label else lesions
     tables = [_of_modality(table, lesions, modality, chosen, jobs) for modality in table.modalities]
     found = pd.concat([t for t in tables if len(t)]).sort_index(kind="stable")
     if output is not None:
@@ -111,9 +112,14 @@ def _labels(scans: Scans) -> list[Lesion]:
     ]
 
 
-def _with_label(lesion: Lesion, label: int) -> Lesion:
-    named = lesion.roi or lesion.roi_number or lesion.mask is None or is_dicom(lesion.mask)
-    return lesion if named else replace(lesion, roi=str(label))
+def _labelled_as_pyradiomics_would(cohort: Cohort, default: int) -> list[Lesion]:
+    """Beside ct or pet, a column Label may be clinical. It is then not used, and a mask must hold one region."""
+    cells = cohort.categories("label") if cohort.has("label") and not cohort.has("roi") else [""] * len(cohort)
+    labels = [(cell if cohort.modalities == ("image",) else None) if cell else str(default) for cell in cells]
+    return [
+        e if e.roi or e.roi_number or e.mask is None or is_dicom(e.mask) else replace(e, roi=label)
+        for e, label in zip(cohort.lesions, labels, strict=True)
+    ]
 
 
 def _of_modality(

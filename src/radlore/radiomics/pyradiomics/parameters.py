@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from radlore.core.errors import listed
+from radlore.core.errors import DataError, listed
 from radlore.core.settings import Settings
 from radlore.radiomics.filters.settings import Level, WaveletName
 from radlore.radiomics.limits import MAX_GREY_LEVELS
@@ -67,6 +67,10 @@ class ImageSetting(Settings):
     def _empty_means_default(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return {} if values is None else values
+        return cls.filled(values)
+
+    @classmethod
+    def filled(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         defaults = {name: field.default for name, field in cls.model_fields.items()} | {"interpolator": "none"}
         return {name: defaults.get(name) if value is None else value for name, value in values.items()}
 
@@ -110,11 +114,11 @@ class Setting(ImageSetting):
     @field_validator("interpolator", mode="before")
     @classmethod
     def _by_number(cls, given: Any) -> Any:
-        return (
-            {1: "sitkNearestNeighbor", 2: "sitkLinear", 3: "sitkBSpline"}.get(given, given)
-            if type(given) is int
-            else given
-        )
+        if type(given) is not int:
+            return given
+        import SimpleITK as sitk
+
+        return next((name for name in get_args(Interpolator) if getattr(sitk, name, None) == given), given)
 
     @field_validator("resampledPixelSpacing")
     @classmethod
@@ -153,7 +157,7 @@ class Parameters(Outline):
         for name in found:
             if name not in (known := IMAGE_TYPES if images else CLASSES):
                 raise ValueError(f"{name} is not offered, only {listed(known)}")
-        return found
+        return {name: ImageSetting.filled(own) if isinstance(own, Mapping) else own for name, own in found.items()}
 
     @model_validator(mode="after")
     def _known_features(self) -> Self:
@@ -169,7 +173,13 @@ class Parameters(Outline):
     @cached_property
     def images(self) -> dict[str, ImageSetting]:
         shared = ImageSetting(**self.setting.model_dump(include=set(ImageSetting.model_fields)))
-        return {name: shared.changed(**own) for name, own in (self.imageType or {"Original": {}}).items()}
+        images = {}
+        for name, own in (self.imageType or {"Original": {}}).items():
+            try:
+                images[name] = shared.changed(**own)
+            except DataError as error:
+                raise ValueError(f"under {name}, {str(error).removesuffix('.')}") from None
+        return images
 
     @cached_property
     def classes(self) -> dict[str, dict[str, str]]:

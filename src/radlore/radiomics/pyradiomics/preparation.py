@@ -4,6 +4,7 @@ It keeps the file's axes and number type, so an interpolated 99.99999999 becomes
 the whole image, put every voxel in the same grey level.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def prepare(image: Volume, mask: Mask, setting: Setting) -> tuple[Volume, Mask]:
     if setting.resampledPixelSpacing and setting.interpolator != "none":
         # An axis along which the region is one voxel thick is left alone.
         kept = (np.array(setting.resampledPixelSpacing) == 0) | (np.array(mask.voxels.shape) == 1)
-        spacing_mm = np.where(kept, mask.grid.spacing_mm, setting.resampledPixelSpacing)
+        spacing_mm = np.where(kept, _geometry(mask.grid)[0], setting.resampledPixelSpacing)
         if not np.allclose(image.grid.spacing_mm, spacing_mm):
             return _resampled(image, mask, spacing_mm, setting)
     elif not setting.preCrop:
@@ -69,9 +70,10 @@ def to_itk(volume: Volume, box: Box | None = None) -> Any:
 
     voxels, grid = (volume.read(box), volume.grid.crop(box)) if box else (volume.array, volume.grid)
     image = sitk.GetImageFromArray(voxels.T.astype(voxels.dtype.newbyteorder("="), copy=False))
-    image.SetSpacing(grid.spacing_mm.tolist())
-    image.SetOrigin(grid.affine[:3, 3].tolist())
-    image.SetDirection((grid.affine[:3, :3] / grid.spacing_mm).ravel().tolist())
+    spacing, origin, direction = _geometry(grid)
+    image.SetSpacing(spacing)
+    image.SetOrigin(origin)
+    image.SetDirection(direction)
     return image
 
 
@@ -79,6 +81,17 @@ def from_itk(image: Any) -> NDArray:
     import SimpleITK as sitk
 
     return sitk.GetArrayFromImage(image).T
+
+
+def _geometry(grid: Grid) -> tuple[Sequence[float], ...]:
+    """ITK's own where it agrees with the grid, since its last digits decide which of two voxels is the nearer."""
+    own = (
+        grid.spacing_mm.tolist(),
+        grid.affine[:3, 3].tolist(),
+        (grid.affine[:3, :3] / grid.spacing_mm).ravel().tolist(),
+    )
+    theirs = grid.by_itk() if grid.by_itk else ()
+    return theirs if theirs and np.allclose(np.concatenate(theirs), np.concatenate(own), 1e-5, 1e-4) else own
 
 
 def _as_itk_reads_dicom(image: Volume) -> Volume:
@@ -99,7 +112,7 @@ def _resampled(image: Volume, mask: Mask, spacing_mm: NDArray, setting: Setting)
     """Onto a grid that shares the corner of the mask's, cropped to the region and `padDistance`."""
     import SimpleITK as sitk
 
-    own_mm, first = mask.grid.spacing_mm, box_start(mask.box)
+    own_mm, first = np.array(_geometry(mask.grid)[0]), box_start(mask.box)
     ratio = own_mm / spacing_mm
     start = np.maximum(np.floor((first - 0.5) * ratio - setting.padDistance), 0)
     last = np.ceil((first + mask.voxels.shape - 0.5) * ratio + setting.padDistance)
@@ -116,4 +129,9 @@ def _resampled(image: Volume, mask: Mask, spacing_mm: NDArray, setting: Setting)
     inside = moved(labels, "sitkNearestNeighbor")
     if not inside.any():
         raise DataError("Resampling leaves no voxel of the mask. Use a finer spacing.", "mask too small")
+    if setting.interpolator == "sitkBSpline" and 2 in image.grid.shape:
+        # ITK's spline reads outside its buffer along an axis of two voxels. It mirrors them, so this changes nothing.
+        more = 2 * (np.array(image.grid.shape) == 2)
+        wider = image.grid.crop(box_between(-more, image.grid.shape + more))
+        image = Volume.from_array(np.pad(image.array, np.c_[more, more], "reflect"), wider)
     return Volume.from_array(moved(to_itk(image), setting.interpolator), grid), Mask.from_array(inside, grid)
