@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 DATA = Path(os.environ.get("RADLORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+os.environ["RADLORE_CACHE"] = "off"  # a repeat must do the work again, unless a benchmark says otherwise
 
 
 def describe():

@@ -21,6 +21,15 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+os.environ["RADLORE_CACHE"] = "off"  # so that a test which repeats a run really does
+
+
+@pytest.fixture
+def cache_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("RADLORE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("RADLORE_DATA", Path(__file__).parents[2] / "shared" / "data"))

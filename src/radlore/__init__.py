@@ -25,15 +25,18 @@ if TYPE_CHECKING:
     from radlore.models.loading import load_model as load_model
     from radlore.models.nodes.model import NodeModel as NodeModel
     from radlore.models.nodes.recipe import NodeClassifier as NodeClassifier
+    from radlore.runtime.cluster import cluster as cluster
     from radlore.runtime.progress import show_progress as show_progress
     from radlore.search.estimator import ImmuneSVM as ImmuneSVM
     from radlore.stats.evidence import evidential_reasoning as evidential_reasoning
+    from radlore.workflows.cache import cache as cache
     from radlore.workflows.check import check as check
+    from radlore.workflows.cohort_features import cohort_features as cohort_features
+    from radlore.workflows.cohort_features import feature_stability as feature_stability
     from radlore.workflows.convert import convert as convert
     from radlore.workflows.demo import demo as demo
     from radlore.workflows.evaluate import evaluate as evaluate
     from radlore.workflows.explain import explain as explain
-    from radlore.workflows.features import cohort_features as cohort_features
     from radlore.workflows.features import features as features
     from radlore.workflows.features import response_maps as response_maps
     from radlore.workflows.incidence import incidence as incidence
@@ -56,13 +59,16 @@ _HOMES = {
     "NodeModel": "models.nodes.model",
     "Volume": "core.volume",
     "align": "io.alignment",
+    "cache": "workflows.cache",
     "check": "workflows.check",
-    "cohort_features": "workflows.features",
+    "cluster": "runtime.cluster",
+    "cohort_features": "workflows.cohort_features",
     "convert": "workflows.convert",
     "demo": "workflows.demo",
     "evaluate": "workflows.evaluate",
     "evidential_reasoning": "stats.evidence",
     "explain": "workflows.explain",
+    "feature_stability": "workflows.cohort_features",
     "features": "workflows.features",
     "incidence": "workflows.incidence",
     "index": "workflows.index",

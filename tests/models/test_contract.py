@@ -134,8 +134,7 @@ def test_what_is_shared_holds_no_identifier_or_path(trained):
     ("spoil", "message"),
     [
         (lambda header: header.update(format=99), "Upgrade radlore"),
-        (lambda header: header.update(weights_sha256="0"), "damaged or belongs to another"),
-        (lambda header: header["model"].pop("settings"), "settings: Field required"),
+        (lambda header: header["model"].update(seed=1), "damaged, was edited"),
         (lambda header: header.clear(), "damaged or incomplete"),
     ],
 )

@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 import radlore as rl
-from radlore.models.deep_profiler.fold import shrunken_slope
-from radlore.nets.deep_profiler import MultiTaskLoss
+from radlore.core.survival import Survival
+from radlore.models.deep_profiler.blend import shrunken_slope
 from radlore.synthetic.lung import lung_patients
 from support.cohorts import write_nifti_cohort
 from support.recipes import OUTCOME, TINY_OUTCOME, editable
@@ -77,9 +76,8 @@ def test_a_grid_search_keeps_each_folds_best_weight_and_both_checkpoints(lung):
 def test_a_scores_slope_is_found_with_many_events_shrunk_with_few_and_always_positive(true, n, low, high):
     rng = np.random.default_rng(0)
     score = rng.normal(size=n)
-    time = torch.tensor(rng.exponential(np.exp(-true * score)))
-    loss = MultiTaskLoss(time, time > 0, torch.zeros(n), torch.zeros(n, 0), 1, 0, per_event=False)
-    assert low < shrunken_slope(score, loss, np.arange(n)) < high
+    time = rng.exponential(np.exp(-true * score))
+    assert low < shrunken_slope(score, Survival(time, time > 0), np.zeros(n)) < high
 
 
 def test_the_published_recipe_runs_on_real_patients(data):

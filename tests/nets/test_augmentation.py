@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import center_of_mass
 
-from radlore.nets.patches import PatchSet, margin_needed
+from radlore.nets.patches import PatchSet
 from radlore.nets.settings import Augmentation
+from radlore.nets.shapes import margin_needed
 
 
 def test_shifts_cover_their_range_and_stop_at_the_lesions_limits():

@@ -1,5 +1,7 @@
 """The radlore command. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -24,6 +26,7 @@ _ORDER = [
     "explain",
     "incidence",
     "settings",
+    "cache",
 ]
 
 
@@ -87,9 +90,13 @@ def predict(
     clinical: options.Clinical = None,
     values: options.Values = None,
     horizons: options.NewHorizons = None,
+    stability: Annotated[
+        bool, Option("--stability", help="Also shift, grow and shrink each contour, and say how far the score moves.")
+    ] = False,
     pages: Annotated[bool, Option(help="Write a page per patient, with slices and saliency.")] = True,
     device: options.Device = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score new patients with a trained model.
 
@@ -99,7 +106,7 @@ def predict(
     Example:
       radlore predict nodes export/ --roi 'LN*' --value site=larynx -o scores
     """
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         table = rl.predict(
             model,
             cohort,
@@ -108,6 +115,7 @@ def predict(
             clinical=clinical,
             values=options.pairs(values),
             horizons=horizons,
+            stability=stability,
             pages=pages,
             device=device,
             jobs=jobs,
@@ -129,9 +137,10 @@ def explain(
     values: options.Values = None,
     device: options.Device = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Map which voxels each lesion's score is most sensitive to."""
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         table = rl.explain(
             model, cohort, folder, roi=roi, clinical=clinical, values=options.pairs(values), device=device, jobs=jobs
         )
@@ -149,7 +158,21 @@ def settings(
     echo(to_toml(rl.preset(kind, name)), nl=False)
 
 
+@app.command()
+def cache(clear: Annotated[bool, Option("--clear", help="Remove all of it.")] = False) -> None:
+    """Show or clear the work that is kept for reuse.
+
+    It holds patches of patients' scans. RADLORE_CACHE names another folder for it, or is 'off'.
+    """
+    found = rl.cache(clear=clear)
+    held = f"{found.entries} entries, {found.bytes / 1e6:,.1f} MB"
+    echo(f"{'Removed ' * clear}{held}: {found.folder}" if found.folder else "The cache is off, by RADLORE_CACHE.")
+
+
 def main() -> None:
+    # Collecting garbage while libraries load, and again at exit, is about half of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the console cannot show
     try:
@@ -159,4 +182,7 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         echo(f"Error: {error}. Check that it is not open elsewhere, its permissions and the free space.", err=True)
+        sys.exit(2)
+    except MemoryError:
+        echo("Error: The computer ran out of memory. Free some, or lower --jobs, and run it again.", err=True)
         sys.exit(2)

@@ -43,9 +43,15 @@ Run = Annotated[Path, Option("-o", "--output", metavar="RUN", help="The folder f
 Settings = Annotated[
     str | None, Option("--settings", metavar="NAME|FILE", help="A preset or a TOML file; see 'radlore settings'.")
 ]
-Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result on one CPU.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result on one kind of CPU.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.  [default: CUDA when present]")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster, as in tcp://host:8786; needs the cluster extra.")
+]
+StartFrom = Annotated[
+    Path | None, Option("--from", metavar="MODEL", help="A trained model whose networks to fine-tune.")
+]
 Folds = Annotated[int, Option(min=1, metavar="N", help="Folds by patient. 1 holds out a fifth, for scoring only.")]
 Epochs = Annotated[int | None, Option(min=1, metavar="N", help="Replaces the number of epochs in the settings.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote there.")]

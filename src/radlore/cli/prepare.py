@@ -1,7 +1,7 @@
 """The commands that come before training: index, check, convert and features."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, echo
 
@@ -28,6 +28,7 @@ def index(
     split: Annotated[bool, Option("--split", help="Give each connected piece of a structure a row.")] = False,
     register: Annotated[bool, Option("--register", help="Register a PET rigidly where no REG links it.")] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn a DICOM export and a clinical sheet into a cohort table.
@@ -36,7 +37,7 @@ def index(
     Example:
       radlore index export/ --roi 'GTV*' --clinical outcomes.xlsx -o cohort.csv
     """
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         found = rl.index(
             export,
             output,
@@ -73,9 +74,10 @@ def check(
     label: Annotated[str | None, Option(metavar="COL[=VALUE]", help="Check labels too, as 'train nodes' does.")] = None,
     benign: options.Benign = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Find every problem in a cohort, and draw each lesion."""
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         table = rl.check(
             cohort,
             folder,
@@ -94,10 +96,14 @@ def check(
 
 @app.command()
 def convert(
-    cohort: options.Cohort, folder: options.Folder, jobs: options.Jobs = None, overwrite: options.Overwrite = False
+    cohort: options.Cohort,
+    folder: options.Folder,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a cohort as NIfTI: PET in SUV, and a mask per lesion."""
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         table = rl.convert(cohort, folder, jobs=jobs, overwrite=overwrite)
     finish_table(table, folder / "cohort.csv")
 
@@ -118,7 +124,11 @@ def features(
     each_label: Annotated[
         bool, Option("--each-label", help="Where roi is empty, give every region in the mask a row.")
     ] = False,
+    stability: Annotated[
+        bool, Option("--stability", help="Also shift, grow and shrink each contour, and write each feature's ICC.")
+    ] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Compute radiomic features for every lesion and modality: IBSI's, or PyRadiomics'.
 
@@ -128,14 +138,12 @@ def features(
       radlore features cohort.csv --ring 0 5 -o around.csv
       radlore features batch.csv --settings Params.yaml -o features.csv
     """
-    with rl.show_progress():
-        table = rl.cohort_features(
-            cohort,
-            output,
-            settings=settings or "ibsi",
-            margin_mm=margin,
-            ring_mm=ring,
-            each_label=each_label,
-            jobs=jobs,
-        )
+    how: Any = {"settings": settings or "ibsi", "margin_mm": margin, "ring_mm": ring, "each_label": each_label}
+    with rl.show_progress(), rl.cluster(scheduler):
+        if stability:
+            table, iccs = rl.feature_stability(cohort, output, **how, jobs=jobs)
+            good = f"{(iccs['icc'] >= 0.75).sum()} of {len(iccs)} features have an ICC of 0.75 or more"
+            echo(f"{good}: {output.with_suffix('.stability.csv')}")
+        else:
+            table = rl.cohort_features(cohort, output, **how, jobs=jobs)
     finish_table(table, output)

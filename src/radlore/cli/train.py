@@ -1,6 +1,5 @@
 """radlore train."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -31,17 +30,20 @@ def outcome(
     by: options.By = None,
     time_unit: options.TimeUnit = "days",
     horizons: options.Horizons = None,
+    start_from: options.StartFrom = None,
     folds: options.Folds = 5,
     epochs: options.Epochs = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     device: options.Device = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Deep Profiler: time to an event, from CT and tumour contour.
 
-    Presets: default; paper (the published recipe); small (a reduced network, for a quick trial).
+    Rows with no follow-up at all help to learn the features. Presets: default; paper (the published recipe); small (a
+    reduced network, for a quick trial).
 
     \b
     Examples:
@@ -62,12 +64,13 @@ def outcome(
         centre=centre,
         split_by=split_by,
         by=by,
+        start_from=start_from,
         time_unit=time_unit,
         folds=folds,
         epochs=epochs,
         settings=settings,
     )
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         model = rl.train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=overwrite)
     summarise_run(model, run)
 
@@ -87,13 +90,14 @@ def nodes(
     split_by: options.SplitBy = None,
     dates: options.Dates = None,
     by: options.By = None,
-    start_from: Annotated[Path | None, Option("--from", metavar="MODEL", help="A classifier to fine-tune.")] = None,
+    start_from: options.StartFrom = None,
     folds: options.Folds = 5,
     epochs: options.Epochs = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     device: options.Device = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """The lymph-node classifier: malignancy, from CT or PET-CT.
@@ -120,6 +124,6 @@ def nodes(
         epochs=epochs,
         settings=settings,
     )
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         model = rl.train(recipe, cohort, run, seed=seed, device=device, jobs=jobs, overwrite=overwrite)
     summarise_run(model, run)

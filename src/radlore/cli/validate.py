@@ -34,6 +34,7 @@ def evaluate(
     seed: options.Seed = 0,
     device: options.Device = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Validate a frozen model and its baselines on another cohort.
 
@@ -44,7 +45,7 @@ def evaluate(
     Example:
       radlore evaluate lung other-hospital.csv --by sex,stage -o external
     """
-    with rl.show_progress():
+    with rl.show_progress(), rl.cluster(scheduler):
         found = rl.evaluate(
             model,
             cohort,

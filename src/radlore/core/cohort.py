@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from radlore.core import cells
 from radlore.core.errors import DataError, listed
+from radlore.core.nudges import NUDGES, Nudge
 
 Modality: TypeAlias = Literal["ct", "pet", "image"]
 
@@ -51,7 +52,7 @@ class SuvInputs:
 class Lesion:
     """Where one row's images and mask are. `row` counts the table's data rows from 1.
 
-    `blocked` says why the row must not be used, if it must not.
+    `blocked` says why the row must not be used, if it must not. `nudge` is a change to make to its contour.
     """
 
     row: int
@@ -66,6 +67,7 @@ class Lesion:
     suv: SuvInputs
     protocol: Mapping[str, str]
     blocked: str | None
+    nudge: Nudge | None = None
 
     def __str__(self) -> str:
         if not self.patient:
@@ -79,6 +81,7 @@ class Cohort:
 
     table: pd.DataFrame
     root: Path
+    nudges: tuple[Nudge, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, root: str | Path = ".") -> Cohort:
@@ -116,7 +119,8 @@ class Cohort:
         text = {name: self.text(name) if self.has(name) else [""] * len(self) for name in names}
         suv = [self.numbers(name) if self.has(name) else np.full(len(self), np.nan) for name in _SUV_COLUMNS]
         rows = (dict(zip(text, row, strict=True)) for row in zip(*text.values(), strict=True))
-        return [self._lesion(*parts) for parts in zip(self.table.index, rows, np.transpose(suv), strict=True)]
+        nudges = self.nudges or [None] * len(self)
+        return [self._lesion(*parts) for parts in zip(self.table.index, rows, np.transpose(suv), nudges, strict=True)]
 
     def has(self, column: str) -> bool:
         return cells.name_key(column) in self.table.columns
@@ -146,6 +150,10 @@ class Cohort:
     def select(self, keep: NDArray) -> Cohort:
         """The rows where `keep` is true. They keep their row numbers."""
         return replace(self, table=self.table[np.asarray(keep, dtype=bool)])
+
+    def nudged(self) -> Cohort:
+        """Each row once for every one of `NUDGES`, in turn."""
+        return replace(self, table=self.table.loc[self.table.index.repeat(len(NUDGES))], nudges=NUDGES * len(self))
 
     def with_values(self, values: Mapping[str, str]) -> Cohort:
         """The cohort with each value wherever its column is empty or absent."""
@@ -178,7 +186,7 @@ class Cohort:
             raise DataError("Label_channel is not offered. Name each segment in a column 'roi' instead.")
         return replace(self, table=self.table.assign(**{name: pd.Series(c, dtype=object) for name, c in added.items()}))
 
-    def _lesion(self, index: int, row: dict[str, str], suv: NDArray) -> Lesion:
+    def _lesion(self, index: int, row: dict[str, str], suv: NDArray, nudge: Nudge | None) -> Lesion:
         blocked = row["status"] if row["status"].startswith((AMBIGUOUS, UNUSABLE)) else None
         for column, value in zip(_SUV_COLUMNS, suv, strict=True):
             if cells.category(row[column]) and not value > 0:
@@ -197,6 +205,7 @@ class Cohort:
             suv=SuvInputs(*(float(value) if value > 0 else None for value in suv)),
             protocol={name: value for name in PROTOCOL_COLUMNS if (value := cells.category(row[name]))},
             blocked=blocked,
+            nudge=nudge,
         )
 
     def _cells(self, column: str) -> list[cells.Cell]:

@@ -1,7 +1,9 @@
 """What radlore raises and warns of when the input is at fault."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 
 
@@ -20,8 +22,25 @@ class DataWarning(UserWarning):
     """A result was computed, with a caveat. In a cohort it goes to the row's `warnings`."""
 
 
+_caveats: ContextVar[list[str] | None] = ContextVar("caveats", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=3)
+    if (caveats := _caveats.get()) is None:
+        warnings.warn(message, DataWarning, stacklevel=3)
+    elif message not in caveats:
+        caveats.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Yield a list that takes this thread's warnings. Python's own capture would mix up those of several threads."""
+    caveats: list[str] = []
+    token = _caveats.set(caveats)
+    try:
+        yield caveats
+    finally:
+        _caveats.reset(token)
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:

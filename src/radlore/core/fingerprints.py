@@ -1,12 +1,11 @@
 """Hashes that recognise a lesion or a scan again, in any file format and order of axes."""
 
 import hashlib
-import warnings
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radlore.core.errors import DataError
+from radlore.core.errors import DataError, collected_warnings
 from radlore.core.resample import resample
 from radlore.core.volume import Mask, Volume
 
@@ -24,7 +23,7 @@ def of_scan(ct: Volume) -> str | None:
     grid = ct.grid.upright()
     middle = grid.shape[2] // 2
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with collected_warnings():
             values = _whole(resample(ct, grid.crop((*grid.box[:2], slice(middle, middle + 1))), "nearest"))
     except DataError:
         return None

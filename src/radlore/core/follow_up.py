@@ -19,13 +19,15 @@ DAYS_PER_UNIT = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.
 class FollowUp:
     """Every row's outcome, by position the rows where it cannot be read, and lines on what the codes meant.
 
-    `late` marks the competing events that came after follow-up for the event had ended.
+    `late` marks the competing events that came after follow-up for the event had ended. `blank` marks the refused rows
+    in which every cell about the outcome is empty.
     """
 
     survival: Survival
     refused: dict[int, DataError]
     summary: str
     late: NDArray
+    blank: NDArray
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class FollowUpColumns:
     def names(self, cohort: Cohort) -> list[str]:
         """The columns that give the outcome away."""
         specs = [self.event, self.competing, self.competing_time]
-        return [*self._ends(cohort), *(column_and_value(cohort, spec)[0] for spec in specs if spec)]
+        names = [*self._ends(cohort), *(column_and_value(cohort, spec)[0] for spec in specs if spec)]
+        return [part.strip() for name in names for part in ([name] if cohort.has(name) else name.split(","))]
 
     def read(self, cohort: Cohort) -> FollowUp:
         if self.unit not in DAYS_PER_UNIT:
@@ -67,7 +70,8 @@ class FollowUpColumns:
             event, summary = coding.flags == 1, coding.summary("event", "censored", apart)
             refused = _silent(coding, coding.values == "") | refused | coding.unknown_codes("--censored")
             rival = replace(rival, no=(coding.yes | coding.no) - apart) if rival and shared else rival
-        found = FollowUp(Survival(times, event), refused, summary, np.zeros(len(times), bool))
+        blank = np.all([cohort.categories(name) == "" for name in self.names(cohort)], axis=0)
+        found = FollowUp(Survival(times, event), refused, summary, np.zeros(len(times), bool), blank)
         return self._with_competing(cohort, found, rival) if self.competing else found
 
     def _rival(self, cohort: Cohort) -> Coding | None:
@@ -99,7 +103,9 @@ class FollowUpColumns:
         if late.any():
             summary += f", {late.sum()} of them after follow-up for the event had ended"
         refused = {i: error for i, error in unclear.items() if not event[i]} | found.refused
-        return FollowUp(Survival(np.where(first, when, times), event & ~first, first), refused, summary, late)
+        return FollowUp(
+            Survival(np.where(first, when, times), event & ~first, first), refused, summary, late, found.blank
+        )
 
     def _times(self, cohort: Cohort) -> tuple[NDArray, dict[int, DataError], NDArray]:
         """With the column that ended each row's follow-up."""

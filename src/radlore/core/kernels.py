@@ -26,13 +26,18 @@ def summing_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract"})
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def kernel_for(signature: str) -> Callable[[Function], Function]:
+    """A kernel for these types alone, which is compiled or loaded on import."""
+    return lambda function: _compiled(function, signature, fastmath=False)
+
+
+def _compiled(function: Function, *signature: str, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        return njit(cache=True, **options)(function)
+        return njit(*signature, cache=True, **options)(function)
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
         _say("No folder can keep radlore's compiled code, so each run compiles it. Set NUMBA_CACHE_DIR to one.")
-        return njit(**options)(function)
+        return njit(*signature, **options)(function)
 
 
 @cache

@@ -51,6 +51,14 @@ class Partition:
         error = DataError(f"Column {self.column!r} {fact}. Fill it in.", f"no {self.column} given")
         return dict.fromkeys(np.flatnonzero(np.isnan(self.keys)).tolist(), error)
 
+    def apart_from(self, tested: NDArray) -> NDArray:
+        """Which rows are known not to be of these rows' centres, or of their period."""
+        if self.kind == "random":
+            return np.ones(len(self.keys), bool)
+        if self.kind == "date":
+            return self.keys < self.keys[tested].min()
+        return ~np.isin(self.keys, self.keys[tested]) & ~np.isnan(self.keys)
+
     def splits(
         self, positions: NDArray, groups: NDArray, strata: list[NDArray], folds: int, rng: np.random.Generator
     ) -> list[Split]:

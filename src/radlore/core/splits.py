@@ -1,6 +1,6 @@
 """Folds that keep each patient's lesions together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,15 @@ _HOLD_OUT_PARTS = 5
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """One fold's rows. Gradients and searches see `train`; stopping and calibration see `validation`."""
+    """One fold's rows. Gradients and searches see `train`; stopping and calibration see `validation`.
+
+    `unlabelled` rows have no outcome, and join `train` for whatever needs none.
+    """
 
     train: NDArray
     validation: NDArray
     test: NDArray
+    unlabelled: NDArray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def development(self) -> NDArray:

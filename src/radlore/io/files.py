@@ -11,6 +11,8 @@ from typing import BinaryIO
 from radlore.core.errors import DataError
 
 MAX_MEMBER_BYTES = 2_000_000_000
+# Scans shrink to about a third. Past this size, nothing may have shrunk more than this many times.
+MAX_INFLATED_BYTES, MAX_EXPANSION = 500_000_000, 200
 
 
 def existing(path: str | Path) -> Path:
@@ -60,6 +62,10 @@ def same_bytes(a: Path, b: Path) -> bool:
         return first.read() == second.read()
 
 
+def expanded_bytes(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
+
+
 def stamp(path: Path) -> tuple[int, ...]:
     """Changes whenever the file, or the archive that holds it, does."""
     try:
@@ -89,9 +95,16 @@ def _members(path: Path) -> Iterator[Path]:
 @lru_cache(4)
 def _opened(archive: Path, _stamp: tuple[int, ...]) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(archive)
-    except zipfile.BadZipFile:
+        opened = zipfile.ZipFile(archive)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise DataError(f"{archive} is damaged or cut short. Copy it again.", "unreadable file") from None
+    if (size := expanded_bytes(opened)) > max(MAX_INFLATED_BYTES, MAX_EXPANSION * archive.stat().st_size):
+        raise DataError(
+            f"{archive} would expand to {size / 1e9:.1f} GB, over the limit of {MAX_EXPANSION} times its size. "
+            "Unpack it if you trust it.",
+            "archive too large",
+        )
+    return opened
 
 
 @lru_cache(4)

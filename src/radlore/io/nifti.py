@@ -1,6 +1,7 @@
 """NIfTI files, through nibabel: ITK's reader fills a truncated file with whatever memory held."""
 
 import gzip
+import math
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from radlore.io.itk import geometry
 from radlore.runtime.atomic import atomic
 
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_MOST_DEFLATION, _MOST_PADDING = 1032, 1 << 20
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
@@ -30,13 +32,25 @@ def open_nifti(path: Path) -> Volume:
             f"{path} holds several values a voxel (shape {image.shape}). Save a single 3D image.", "not a 3D image"
         )
     require_size(shape, path)
+    zipped, size = (
+        path.suffix.lower() == ".gz",
+        image.dataobj.offset + math.prod(shape) * image.get_data_dtype().itemsize,
+    )
+    if size > path.stat().st_size * (_MOST_DEFLATION if zipped else 1):
+        raise DataError(
+            f"{path} is damaged or cut short: it is too small for its header. Copy it again.", "unreadable file"
+        )
 
     @cache
     def voxels() -> Any:
-        if path.suffix.lower() != ".gz":
+        if not zipped:
             return image.dataobj.reshape(shape)
         # A gzip stream cannot be entered midway, and only a read to its end verifies the checksum.
-        return np.asanyarray(image.from_bytes(gzip.decompress(path.read_bytes())).dataobj).reshape(shape)
+        with gzip.open(path) as stream:
+            data = stream.read(size + _MOST_PADDING)
+        if len(data) == size + _MOST_PADDING:
+            raise ValueError("it holds far more than its header says")
+        return np.asanyarray(image.from_bytes(data).dataobj).reshape(shape)
 
     def read(box: Box) -> NDArray:
         with decoding(path):

@@ -1,16 +1,21 @@
 """One lesion's images and mask, from files that are opened once for all of a patient's lesions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from radlore.core.cohort import MODALITIES, RIGID, ImageSource, Lesion, Modality
 from radlore.core.errors import DataError, warn
+from radlore.core.grid import box_start
+from radlore.core.nudges import nudged
 from radlore.core.volume import Mask, Volume
-from radlore.io.files import existing
-from radlore.io.images import is_dicom, open_file_image
+from radlore.io.decoding import decoding
+from radlore.io.files import existing, open_file
+from radlore.io.images import NIFTI_SUFFIXES, is_dicom, open_file_image
 from radlore.io.masks import MaskFile, Structure, open_masks, placed
+from radlore.runtime.digests import digest, of_files
 
 if TYPE_CHECKING:
     from radlore.io.dicom.references import References
@@ -82,7 +87,41 @@ class Scans:
     @cached_property
     def mask(self) -> Mask:
         """The region, on the grid of the reference image."""
-        return placed(self.structure, self.image(self.reference), self.lesion.component)
+        return self._nudged(placed(self.structure, self.image(self.reference), self.lesion.component))
+
+    @cached_property
+    def mask_as_drawn(self) -> Mask:
+        """A label image's region on its own grid. Any other has none but the reference image's."""
+        own_grid = not self.mask_file.dicom and self.lesion.component is None
+        return self._nudged(self.structure.mask(None)) if own_grid else self.mask
+
+    def content(self, modalities: Sequence[Modality]) -> list[object]:
+        """All that a result from the contour and these images can depend on. Paths and other contours are not."""
+        masks, wanted = (self.mask, self.mask_as_drawn), [m for m in modalities if m in self.lesion.images]
+        images = [
+            (m, self.image(m).grid, self.once(("digest", self.as_stored(m)), partial(self._digest, m))) for m in wanted
+        ]
+        return [
+            [(mask.grid.shape, mask.grid.affine, box_start(mask.box), mask.voxels) for mask in masks],
+            [(modality, grid.shape, grid.affine, stored) for modality, grid, stored in images],
+            self.lesion.suv,
+            self.lesion.protocol,
+        ]
+
+    def files(self, modality: Modality) -> list[Path]:
+        if (stack := self.stack(modality)) is None:
+            return [self._source(modality).path]
+        return [*stack.paths, *(copy for item in stack.slices for copy in item.copies)]
+
+    def _digest(self, modality: Modality) -> str:
+        stack, paths = self.stack(modality), self.files(modality)
+        if not stack and not paths[0].name.lower().endswith(NIFTI_SUFFIXES):
+            return digest(self.as_stored(modality).array.T)  # its header may name other files
+        with decoding(paths[0]):
+            return digest(stack and stack.key, of_files(map(open_file, paths)))
+
+    def _nudged(self, mask: Mask) -> Mask:
+        return nudged(mask, self.lesion.nudge) if self.lesion.nudge else mask
 
     def _source(self, modality: Modality) -> ImageSource:
         if modality not in self.lesion.images:

@@ -29,7 +29,7 @@ def resolve(given: Kind | str | Path | None, presets: Mapping[str, Kind]) -> Kin
         changes = _parsed(Path(given))
         base = max(presets.values(), key=lambda preset: len(changes.keys() & type(preset).model_fields.keys()))
         return base.changed(**changes)
-    except (tomllib.TOMLDecodeError, DataError) as error:
+    except (tomllib.TOMLDecodeError, DataError, RecursionError) as error:
         raise DataError(f"In {given}: {error} 'radlore settings' prints a valid file to start from.") from None
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from datetime import datetime
@@ -17,6 +18,7 @@ from radlore.core.cells import Cell, name_key, to_cell, to_text
 from radlore.core.cohort import MODALITIES, Cohort
 from radlore.core.errors import DataError, listed
 from radlore.io.decoding import decoding
+from radlore.io.files import expanded_bytes
 
 CohortSource: TypeAlias = Cohort | pd.DataFrame | str | Path
 
@@ -64,6 +66,8 @@ def _best_header(rows: Iterable[Sequence[Cell]], wanted: set[str]) -> tuple[tupl
 
 def _under_header(rows: list[list[Cell]], at: int, path: Path) -> pd.DataFrame:
     header = [to_text(cell) for cell in rows[at]]
+    if len(header) * (len(rows) - at) > MAX_CELLS:
+        raise DataError(f"{path} is over the limit of {MAX_CELLS:,} cells for a table. Split it.")
     body = []
     for number, row in enumerate(rows[at + 1 :], start=at + 2):
         if any(cell != "" for cell in row[len(header) :]):
@@ -102,6 +106,9 @@ def _text_rows(path: Path, wanted: set[str]) -> list[list[Cell]]:
 def _sheet_rows(path: Path, wanted: set[str]) -> list[list[Cell]]:
     import openpyxl
 
+    with decoding(path), zipfile.ZipFile(path) as archive:
+        if expanded_bytes(archive) > MAX_BYTES:
+            raise DataError(f"{path} expands past the limit of {MAX_BYTES // 10**6} MB for a table. Split it.")
     with decoding(path), closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
         sheets = {s.title: _cells_of(s, path) for s in book.worksheets if s.sheet_state == "visible"}
     found = {title: _best_header(rows, wanted)[0][0] for title, rows in sheets.items()}

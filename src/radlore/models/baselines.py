@@ -13,11 +13,11 @@ from radlore.models import store
 from radlore.models.linear import HazardModel, OddsModel, per_deviation
 from radlore.search.svm import Scaling
 
-Line = TypeVar("Line", HazardModel, OddsModel)
+Kind = TypeVar("Kind", HazardModel, OddsModel)
 
 # Standard deviations of normal priors, on the log of a hazard ratio or an odds ratio.
 COVARIATE_SD = 0.5
-_VOLUME_SD = 3.0
+VOLUME_SD = 3.0
 _FEATURE_SDS = np.geomspace(0.005, 0.32, 7)
 
 
@@ -35,26 +35,26 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Baselines(Generic[Line]):
+class Baselines(Generic[Kind]):
     """`models` has "volume", "radiomics" and, where there are covariates, "clinical"."""
 
     scaling: Scaling
-    models: dict[str, Line]
+    models: dict[str, Kind]
 
     @classmethod
-    def fit(cls, evidence: Evidence, fit: Callable[[NDArray, Sequence[NDArray]], Line]) -> Baselines[Line]:
+    def fit(cls, evidence: Evidence, fit: Callable[[NDArray, Sequence[NDArray]], Kind]) -> Baselines[Kind]:
         """`fit` takes the columns and the priors to choose from."""
         scaling = Scaling.fit(evidence.features)
         columns = _columns(evidence, scaling)
-        volume = per_deviation(columns["volume"], _VOLUME_SD)
+        volume = per_deviation(columns["volume"], VOLUME_SD)
         priors = {
             "volume": [volume],
             "clinical": [np.r_[volume, per_deviation(evidence.clinical, COVARIATE_SD)]],
-            "radiomics": [np.full(len(scaling.columns), sd) for sd in _FEATURE_SDS],
+            "radiomics": feature_priors(scaling),
         }
         return cls(scaling, {name: fit(columns[name], priors[name]) for name in columns})
 
-    def applied(self, evidence: Evidence) -> dict[str, tuple[Line, NDArray]]:
+    def applied(self, evidence: Evidence) -> dict[str, tuple[Kind, NDArray]]:
         """Each model with its columns for these lesions. Without covariates there is no "clinical"."""
         return {name: (self.models[name], own) for name, own in _columns(evidence, self.scaling).items()}
 
@@ -65,9 +65,13 @@ class Baselines(Generic[Line]):
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray], kind: type[Line]) -> Baselines[Line]:
+    def from_arrays(cls, arrays: dict[str, NDArray], kind: type[Kind]) -> Baselines[Kind]:
         names = ["volume", "radiomics", *(["clinical"] if "clinical/mean" in arrays else [])]
         return cls(Scaling(**store.under("scaling", arrays)), {n: kind(**store.under(n, arrays)) for n in names})
+
+
+def feature_priors(scaling: Scaling) -> list[NDArray]:
+    return [np.full(len(scaling.columns), sd) for sd in _FEATURE_SDS]
 
 
 def _columns(evidence: Evidence, scaling: Scaling) -> dict[str, NDArray]:

@@ -92,12 +92,13 @@ def exclusions(outcomes: Sequence[Outcome]) -> pd.DataFrame:
 
 
 def split_table(patients: NDArray, splits: Sequence[Split]) -> pd.DataFrame:
+    """A patient with unlabelled lesions alone counts as trained on."""
     return pd.DataFrame(
         [
             (patient, fold, role)
-            for fold, split in enumerate(splits, start=1)
-            for role in ("train", "validation", "test")
-            for patient in sorted(set(patients[getattr(split, role)]))
+            for fold, s in enumerate(splits, start=1)
+            for role, rows in (("train", np.r_[s.train, s.unlabelled]), ("validation", s.validation), ("test", s.test))
+            for patient in sorted(set(patients[rows]))
         ],
         columns=["patient", "fold", "role"],
     )

@@ -18,12 +18,11 @@ _INTERCEPT_SD = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Line:
-    """A gap counts as the training mean. `errors` are the coefficients' posterior standard deviations."""
+class Line:
+    """A gap counts as the training mean."""
 
     mean: NDArray
     coefficients: NDArray
-    errors: NDArray
 
     def score(self, columns: NDArray) -> NDArray:
         # Not a matrix product, whose rounding depends on how many rows are scored together.
@@ -31,19 +30,26 @@ class _Line:
 
 
 @dataclass(frozen=True, eq=False)
-class OddsModel(_Line):
+class OddsModel(Line):
     """Logistic regression."""
 
     intercept: NDArray
 
+    def log_odds(self, columns: NDArray) -> NDArray:
+        return self.score(columns) + self.intercept
+
     def probability(self, columns: NDArray) -> NDArray:
-        return expit(self.score(columns) + self.intercept)
+        return expit(self.log_odds(columns))
 
 
 @dataclass(frozen=True, eq=False)
-class HazardModel(_Line):
-    """Cox's model, or Fine and Gray's. `hazard` is the cumulative baseline; the last of `times` ends follow-up."""
+class HazardModel(Line):
+    """Cox's model, or Fine and Gray's. `hazard` is the cumulative baseline; the last of `times` ends follow-up.
 
+    `errors` are the coefficients' posterior standard deviations.
+    """
+
+    errors: NDArray
     times: NDArray
     hazard: NDArray
 
@@ -88,8 +94,7 @@ def fit_odds(columns: NDArray, positive: NDArray, priors: Sequence[ArrayLike]) -
     design = np.c_[centred(columns), np.ones(len(columns))]
     fits = (maximise(Logistic(positive), design, 0, np.append(sd, _INTERCEPT_SD)) for sd in priors)
     fit = max(fits, key=lambda fit: fit.log_evidence)
-    errors = np.sqrt(np.diag(fit.covariance))
-    return OddsModel(known_mean(columns), fit.coefficients[:-1], errors[:-1], fit.coefficients[-1:])
+    return OddsModel(known_mean(columns), fit.coefficients[:-1], fit.coefficients[-1:])
 
 
 def per_deviation(columns: NDArray, sd: float) -> NDArray:

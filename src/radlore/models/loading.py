@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
+from safetensors import SafetensorError
 
 from radlore.core.errors import DataError
 from radlore.core.settings import describe
@@ -27,6 +28,6 @@ def load_model(path: str | Path) -> Model:
         return _KINDS[kind](description, arrays)
     except DataError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
         detail = describe(error) if isinstance(error, ValidationError) else f"{error!r:.200}."
         raise DataError(f"The model in {path} is damaged or incomplete: {detail} Copy the folder again.") from None

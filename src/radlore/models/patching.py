@@ -17,7 +17,6 @@ from radlore.core.settings import Settings
 from radlore.core.units import require_finite, require_hounsfield, require_suv
 from radlore.core.volume import Mask, Volume
 from radlore.io.scans import Scans
-from radlore.nets.patches import PatchSet
 
 Channel: TypeAlias = Modality | Literal["mask"]
 Voxels: TypeAlias = Annotated[int, Field(ge=16, le=256)]
@@ -50,13 +49,13 @@ class PatchSettings(Settings):
 class Patch:
     """One lesion as a network sees it.
 
-    `surroundings` is (channel, x, y, z): the patch on `grid`, and any margin for augmentation. `shifts` are
-    the lowest and highest that keep the lesion inside. `padding` is the share of the patch outside the CT.
-    `fingerprints` are the lesion's and, if it has one, its scan's. `measures` tell whether it is like the training
-    lesions, and are named as a reader sees them.
+    `surroundings` is (channel, x, y, z): the patch on `grid`, and any margin for augmentation; it may wait
+    in the cache until NumPy asks for it. `shifts` are the lowest and highest that keep the lesion inside. `padding` is
+    the share of the patch outside the CT. `fingerprints` are the lesion's and, if it has one, its scan's. `measures`
+    tell whether it is like the training lesions, and are named as a reader sees them.
     """
 
-    surroundings: NDArray
+    surroundings: ArrayLike
     grid: Grid
     shifts: NDArray
     padding: float
@@ -102,11 +101,6 @@ def make_patch(scans: Scans, settings: PatchSettings, channels: Sequence[Channel
         protocol={name: value for name, value in (recorded | dict(scans.lesion.protocol)).items() if value},
         measures=_measures(scans, with_pet="pet" in channels),
     )
-
-
-def patch_set(patches: Sequence[Patch], settings: PatchSettings, channels: slice = slice(None)) -> PatchSet:
-    surroundings = [patch.surroundings[channels] for patch in patches]
-    return PatchSet(surroundings, [patch.shifts for patch in patches], settings.shape, settings.spacing_mm)
 
 
 def _measures(scans: Scans, *, with_pet: bool) -> dict[str, float]:

@@ -24,6 +24,7 @@ class Record(Settings):
     ranges: Ranges
     protocols: Mix
     fingerprints: tuple[str, ...]
+    fine_tuned: bool
 
     def caveats(
         self, patches: Mapping[int, Patch], measures: Mapping[int, Mapping[str, float]]

@@ -67,16 +67,24 @@ class Sample:
         groupings = {name: grouping[self.positions] for name, grouping in study.groupings.items()}
         return Subjects(rows, self.groups, self.volume_mm3, centres, groupings)
 
-    def record(self, splits: Sequence[Split], measures: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-        """The fields of a `Record` that come from the lesions that some fold learned from or stopped on."""
+    def record(
+        self,
+        splits: Sequence[Split],
+        measures: Sequence[Mapping[str, float]],
+        source: Record | None,
+        unlabelled: Sequence[Patch] = (),
+    ) -> dict[str, Any]:
+        """The fields of a `Record` that come from the lesions that some fold, or its `source`, has learned from."""
         rows = developed_on(splits)
+        seen = {mark for patch in (*(self.patches[row] for row in rows), *unlabelled) for mark in patch.fingerprints}
         return {
             "split": self.study.partition.kind,
             "covariates": self.clinical[rows].as_seen(),
             "characteristics": self._described(rows)[["characteristic", "level", "all"]].to_numpy().tolist(),
             "ranges": ranges_of(measures[row] for row in rows),
             "protocols": protocol_mix(self.patches[row].protocol for row in rows),
-            "fingerprints": sorted({mark for row in rows for mark in self.patches[row].fingerprints}),
+            "fingerprints": sorted(seen.union(source.fingerprints if source else ())),
+            "fine_tuned": source is not None,
         }
 
     def counts(self, scored: NDArray, outside_training: pd.Series) -> dict[str, Any]:

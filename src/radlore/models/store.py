@@ -17,13 +17,15 @@ from radlore.runtime.atomic import atomic
 
 FORMAT = 1
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_MAX_BYTES = {_DESCRIPTION: 50_000_000, _WEIGHTS: 4_000_000_000}
 
 
 def save(folder: Path, kind: str, description: Settings, arrays: Mapping[str, NDArray], overwrite: bool) -> None:
     require_room(folder, overwrite)
     weights = safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()})
-    header = {"format": FORMAT, "kind": kind, "radlore": __version__, "weights_sha256": _digest(weights)}
-    text = json.dumps(header | {"model": json.loads(description.model_dump_json())}, indent=1)
+    model = json.loads(description.model_dump_json())
+    header = {"format": FORMAT, "kind": kind, "radlore": __version__, "sha256": checksum(model, weights)}
+    text = json.dumps(header | {"model": model}, indent=1)
     with atomic(folder.resolve()) as draft:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
@@ -43,13 +45,20 @@ def load(path: Path) -> tuple[str, Any, dict[str, NDArray]]:
     folder = path if (path / _DESCRIPTION).is_file() else path / "model"
     if not (folder / _DESCRIPTION).is_file():
         raise DataError(f"{path} holds no model. Give the folder that 'radlore train' wrote, or its model folder.")
-    header = json.loads((folder / _DESCRIPTION).read_bytes())
+    header = json.loads(_read(folder / _DESCRIPTION, within=path))
     if header["format"] != FORMAT:
-        raise DataError(f"{folder} has format {header['format']}, and this radlore reads {FORMAT}. Upgrade radlore.")
-    weights = (folder / _WEIGHTS).read_bytes()
-    if _digest(weights) != header["weights_sha256"]:
-        raise DataError(f"{folder / _WEIGHTS} is damaged or belongs to another model. Copy the folder again.")
+        raise DataError(
+            f"{folder} has format {header['format']!r:.20}, and this radlore reads {FORMAT}. Upgrade radlore."
+        )
+    weights = _read(folder / _WEIGHTS, within=path)
+    if checksum(header["model"], weights) != header["sha256"]:
+        raise DataError(f"{folder} is damaged, was edited, or mixes two models' files. Copy the folder again.")
     return header["kind"], header["model"], safetensors.numpy.load(weights)
+
+
+def checksum(description: Any, weights: bytes) -> str:
+    """Against accidents, such as one changed digit. It does not show who made the model."""
+    return hashlib.sha256(json.dumps(description).encode() + weights).hexdigest()
 
 
 def nested(prefix: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
@@ -60,5 +69,9 @@ def under(prefix: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
     return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _read(file: Path, within: Path) -> bytes:
+    if not file.resolve().is_relative_to(within.resolve()):
+        raise DataError(f"{file} is a link to a file outside the model's folder. Put the file itself there.")
+    if not file.is_file() or file.stat().st_size > _MAX_BYTES[file.name]:
+        raise DataError(f"{file} is missing, or over the limit of {_MAX_BYTES[file.name] // 10**6} MB. Copy it again.")
+    return file.read_bytes()

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from radlore.nets.cox import cox_loss
+from radlore.nets.layers import Convolution, Network, NormalisedReLU
 
 # Outcomes are far noisier than features, so the score's head learns more slowly: much like a ridge penalty.
 _SLOW_SCORE = 0.15
 
 
-class DeepProfilerNet(nn.Module):
+class DeepProfilerNet(Network):
     """From a CT patch and its mask to a row of outputs: the score, then the radiomic features.
 
     With `conditioned`, the heads start at zero and read a standardised fingerprint. That adds no parameter,
@@ -25,8 +26,7 @@ class DeepProfilerNet(nn.Module):
         super().__init__()
         layers: list[nn.Module] = []
         for number, (before, after) in enumerate(zip((2, *channels), channels, strict=False), start=1):
-            # Batch normalisation would cancel a bias.
-            layers += [nn.Conv3d(before, after, 3, padding=1, bias=False), nn.BatchNorm3d(after), nn.ReLU(True)]
+            layers += [Convolution(before, after, (3, 3, 3), padded=True), NormalisedReLU(after)]
             if number in (2, 4, 6):
                 layers.append(nn.MaxPool3d(2))
         self.encoder = nn.Sequential(*layers)
@@ -41,11 +41,9 @@ class DeepProfilerNet(nn.Module):
                 if layer.bias is not None:
                     nn.init.zeros_(layer.bias)
 
-    def forward(self, patches: Tensor) -> Tensor:
-        maps = self.encoder(patches)
-        with torch.autocast(maps.device.type, enabled=False):
-            fingerprint = self.standardise(maps.to(self.score.weight.dtype).mean(dim=(2, 3, 4)))
-            return torch.cat([self.score_gain * self.score(fingerprint), self.decoder(fingerprint)], dim=1)
+    def head(self, maps: Tensor) -> Tensor:
+        fingerprint = self.standardise(maps.mean(dim=(2, 3, 4)))
+        return torch.cat([self.score_gain * self.score(fingerprint), self.decoder(fingerprint)], dim=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +59,7 @@ class MultiTaskLoss:
     per_event: bool
 
     def __call__(self, outputs: Tensor, rows: NDArray) -> dict[str, Tensor]:
-        time, event, stratum, target = (
-            values[rows].to(outputs.device) for values in (self.time, self.event, self.stratum, self.features)
-        )
+        time, event, stratum, target = (values[rows] for values in (self.time, self.event, self.stratum, self.features))
         cox = cox_loss(outputs[:, 0], time, event, stratum)
         if self.per_event:
             cox = cox / event.sum().clamp(min=1)

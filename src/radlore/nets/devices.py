@@ -2,17 +2,20 @@
 
 import ctypes
 import platform
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 
 import torch
-from torch import Tensor, nn
 
 from radlore.core.errors import DataError
-from radlore.runtime.executor import cores
+from radlore.nets import threads
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_ADVICE = "Lower training.chunk_size or patch.shape in the settings"
+
+# torch's generator and thread count belong to the whole process, so its threads take turns with them.
+_turn = threading.RLock()
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -26,44 +29,43 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name.lower())
 
 
-def suits_bfloat16(network: nn.Module, example: Tensor) -> bool:
-    """Whether the hardware computes in it, as emulation is slower than float32, and does so correctly."""
-    if example.is_cuda:
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    if not torch.cpu.get_capabilities().get("avx512_bf16"):
-        return False
-    # oneDNN's bfloat16 weight gradient reads uninitialised memory when a map's first axis is shorter than
-    # the kernel (seen in torch 2.13), which happens with the smallest patches.
-    long_enough = []
-    probe = deepcopy(network).eval()
-    for layer in probe.modules():
-        if isinstance(layer, nn.Conv3d):
-            layer.register_forward_pre_hook(lambda c, given: long_enough.append(given[0].shape[2] >= c.kernel_size[0]))
-    with torch.no_grad():
-        probe(example)
-    return all(long_enough)
-
-
 @contextmanager
-def computing(jobs: int | None) -> Iterator[None]:
-    """Limit torch to `jobs` threads, and keep freed memory for the next batch."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(cores(jobs) if jobs is not None else min(threads, cores(None)))
-    try:
-        with _memory_reused():
-            yield
-    except torch.OutOfMemoryError:
-        raise DataError("The GPU ran out of memory. Lower training.chunk_size, or use --device cpu.") from None
-    finally:
-        torch.set_num_threads(threads)
+def computing(cores: int) -> Iterator[None]:
+    """Run networks on this many cores, with the same result for any number, and in full float32 on a GPU.
+
+    torch's own reductions round differently for each thread count, so it keeps to one, and the layers share out work.
+    """
+    with _turn, threads.limited_to(cores), _memory_reused(), _out_of_memory_explained():
+        before = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
+                yield
+        finally:
+            torch.set_num_threads(before)
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch's own generator, which initialisation and dropout use, and restore it afterwards."""
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         yield
+
+
+@contextmanager
+def _out_of_memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            raise DataError(f"The computer ran out of memory. {_ADVICE}, or close other programs.") from None
+        if isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error):
+            raise DataError(f"The GPU ran out of memory. {_ADVICE}, or use --device cpu.") from None
+        raise
 
 
 @contextmanager

@@ -9,6 +9,19 @@ from radlore.core.settings import Settings
 Shift = Annotated[int, Field(ge=0, le=64)]
 
 
+class NodeNetwork(Settings):
+    """The size of the network."""
+
+    channels: tuple[Annotated[int, Field(ge=1, le=256)], ...] = Field(min_length=12, max_length=12)
+    """Of the twelve convolutions."""
+    sees_contour: bool
+    """Give the network the node's contour as a further channel."""
+    dense: int = Field(ge=2, le=1024)
+    """Units of the first dense layer."""
+    dropout: float = Field(ge=0, lt=1)
+    """After each convolution."""
+
+
 class Augmentation(Settings):
     """Random changes to each training patch."""
 
@@ -38,9 +51,11 @@ class Training(Settings):
     settle: float = Field(0.0, ge=0, le=1)
     """The share of the epochs that must pass before a checkpoint is kept."""
     renormalise_on: int = Field(0, ge=0)
-    """Before each validation, measure batch normalisation's statistics afresh on this many training lesions.
+    """Before a checkpoint may be kept, measure batch normalisation's statistics afresh on this many training lesions.
     0 keeps its running averages, which lag behind the weights when an epoch has few steps."""
     precision: Literal["mixed", "float32"] = "float32"
-    """mixed trains in bfloat16 where the processor has it. Losses and predictions are always float32."""
+    """mixed trains in bfloat16 on a GPU that has it. A CPU, losses and predictions always use float32."""
+    capture: bool = True
+    """On a GPU, record each step as a CUDA graph and replay it. It needs batches no larger than a chunk."""
     augmentation: Augmentation = Augmentation()
     """Random changes to each training patch."""

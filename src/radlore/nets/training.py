@@ -1,25 +1,26 @@
-"""The one training loop (Algorithm 1 of Lou et al. 2019), for any network and loss."""
+"""The one training loop (Algorithm 1 of Lou et al. 2019), for any network, loss and device."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.optim.swa_utils import update_bn
 
 from radlore.core.errors import DataError
 from radlore.core.splits import Split
-from radlore.nets.devices import seeded, suits_bfloat16
-from radlore.nets.inference import Weights, load_weights, weights_of
+from radlore.nets.devices import seeded
+from radlore.nets.inference import Weights, load_weights, placed, weights_of
+from radlore.nets.layers import Network
 from radlore.nets.patches import PatchSet
-from radlore.nets.settings import Training
+from radlore.nets.steps import Loss, Steps, draw_seed
 
-# From a network's outputs for some rows to named losses. The one called "total" is minimised.
-Loss: TypeAlias = Callable[[Tensor, NDArray], dict[str, Tensor]]
+if TYPE_CHECKING:
+    from radlore.nets.settings import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,56 +32,66 @@ class Checkpoint:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """The best checkpoint by each validation loss, and every epoch's losses."""
+    """The best checkpoint by each validation loss, and every epoch's losses.
+
+    Until the last epoch, `weights` and Adam's `moments` are all that it takes to go on.
+    """
 
     best: dict[str, Checkpoint]
     history: list[dict[str, float]]
+    weights: Weights | None = None
+    moments: dict[int, Weights] | None = None
 
 
 def train(
-    build: Callable[[], nn.Module],
+    build: Callable[[], Network],
     patches: PatchSet,
     loss: Loss,
     split: Split,
     how: Training,
     *,
-    start: Weights | None = None,
-    rng: np.random.Generator,
+    seed: int,
     device: torch.device,
+    start: Weights | None = None,
+    resume: Trained | None = None,
+    after_epoch: Callable[[Callable[[], Trained]], None] = lambda _: None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Trained:
-    """Learn from `split.train` and choose checkpoints on `split.validation`. `split.test` is never read."""
-    with seeded(_draw_seed(rng), device):
-        network = build().to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    if start is not None:
-        load_weights(network, start)
-    batches = math.ceil(len(split.train) / max(how.batch_size or len(split.train), 4))
+    """Learn from `split.train` and choose checkpoints on `split.validation`. `split.test` is never read.
+
+    `after_epoch` is given a function that returns the state so far. With that as `resume`, the result is the same.
+    """
+    best, history = (dict(resume.best), list(resume.history)) if resume else ({}, [])
+    advance(len(history) * len(split.train))
+    if len(history) == how.epochs:
+        return Trained(best, history)
+    with seeded(draw_seed(np.random.default_rng([seed, 0])), device):
+        network = placed(build(), device)
+    if (weights := resume.weights if resume else start) is not None:
+        load_weights(network, weights)
     optimiser = torch.optim.Adam(network.parameters(), how.learning_rate, weight_decay=how.weight_decay, fused=True)
-    mixed = how.precision == "mixed" and suits_bfloat16(network, patches.centred(split.train[:1]).to(device))
-    step = _Step(network, patches, loss, how, device, mixed)
-    best: dict[str, Checkpoint] = {}
-    history = []
-    for epoch in range(1, how.epochs + 1):
-        seen = []
-        for batch, rows in enumerate(np.array_split(rng.permutation(split.train), batches)):
-            optimiser.param_groups[0]["lr"] = learning_rate(how, (epoch - 1 + (batch + 0.5) / batches) / how.epochs)
-            optimiser.zero_grad()
-            seen.append(step.backpropagate(rows, rng))
-            optimiser.step()
-            advance(len(rows))
-        if how.renormalise_on:
-            step.renormalise(rng.permutation(split.train)[: max(how.renormalise_on, 4)], rng)
-        validation = step.validate(split.validation)
-        if not math.isfinite(validation["total"]):
-            raise DataError(f"Training diverged in epoch {epoch}. Lower training.learning_rate in the settings.")
-        history.append(
-            {"epoch": epoch}
-            | {f"train_{name}": float(np.mean([losses[name] for losses in seen])) for name in validation}
-            | {f"validation_{name}": value for name, value in validation.items()}
-        )
-        for name, value in validation.items():
-            if epoch >= how.settle * how.epochs and (name not in best or value <= best[name].validation_loss):
-                best[name] = Checkpoint(epoch, value, weights_of(network))
+    if resume and resume.moments:
+        _restore(optimiser, resume.moments)
+    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        steps = Steps(network, patches.on(device, np.r_[split.development, split.unlabelled]), loss, how, device)
+        for epoch in range(len(history) + 1, how.epochs + 1):
+            rng = np.random.default_rng([seed, epoch])
+            seen = _one_pass(steps, optimiser, split, epoch, rng, advance)
+            if how.renormalise_on and epoch >= how.settle * how.epochs:
+                steps.renormalise(rng.permutation(split.train)[: max(how.renormalise_on, 4)], rng)
+            validation = steps.validate(split.validation)
+            if not math.isfinite(validation["total"]):
+                raise DataError(f"Training diverged in epoch {epoch}. Lower training.learning_rate in the settings.")
+            history.append(
+                {"epoch": epoch}
+                | {f"train_{name}": float(np.mean([losses[name] for losses in seen])) for name in validation}
+                | {f"validation_{name}": value for name, value in validation.items()}
+            )
+            for name, value in validation.items():
+                if epoch >= how.settle * how.epochs and (name not in best or value <= best[name].validation_loss):
+                    best[name] = Checkpoint(epoch, value, weights_of(network))
+            if epoch < how.epochs:
+                after_epoch(lambda: Trained(dict(best), list(history), weights_of(network), _moments(optimiser)))
     return Trained(best, history)
 
 
@@ -92,72 +103,38 @@ def learning_rate(how: Training, progress: float) -> float:
     return how.learning_rate * math.sin(phase * math.pi / 2) ** 2
 
 
-def backpropagate_in_chunks(
-    network: nn.Module, chunks: Sequence[Callable[[], Tensor]], loss: Callable[[Tensor], dict[str, Tensor]]
-) -> dict[str, Tensor]:
-    """The gradient of a loss that couples all the chunks, with one chunk's graph in memory at a time.
-
-    A first pass collects the outputs, from which the loss gives the gradient of each; a second pass pushes
-    those through the network (Gao et al. 2021). Each of `chunks` must give the same outputs both times.
-    """
-    if len(chunks) == 1:
-        losses = loss(chunks[0]())
-        losses["total"].backward()
-        return losses
-    running = [buffer.clone() for buffer in network.buffers()]
-    with torch.no_grad():
-        outputs = [chunk() for chunk in chunks]
-        # Batch normalisation must count each chunk once.
-        for buffer, before in zip(network.buffers(), running, strict=True):
-            buffer.copy_(before)
-    losses = loss(torch.cat([output.requires_grad_() for output in outputs]))
-    for chunk, gradient in zip(chunks, torch.autograd.grad(losses["total"], outputs), strict=True):
-        chunk().backward(gradient)
-    return losses
+def _one_pass(
+    steps: Steps,
+    optimiser: torch.optim.Optimizer,
+    split: Split,
+    epoch: int,
+    rng: np.random.Generator,
+    advance: Callable[[float], None],
+) -> list[dict[str, float]]:
+    """Unlabelled rows come on top of each batch, so that no risk set shrinks. They at most double an epoch."""
+    how, seen, order = steps.how, [], rng.permutation(split.train)
+    batches = math.ceil(len(order) / max(how.batch_size or len(order), 4))
+    extras = np.array_split(rng.permutation(split.unlabelled)[: len(order)], batches)
+    for batch, (rows, extra) in enumerate(zip(np.array_split(order, batches), extras, strict=True)):
+        optimiser.param_groups[0]["lr"] = learning_rate(how, (epoch - 1 + (batch + 0.5) / batches) / how.epochs)
+        optimiser.zero_grad()
+        seen.append(steps.backpropagate(rng.permutation(np.r_[rows, extra]), rng))
+        optimiser.step()
+        advance(len(rows))
+    return seen
 
 
-@dataclass(frozen=True)
-class _Step:
-    network: nn.Module
-    patches: PatchSet
-    loss: Loss
-    how: Training
-    device: torch.device
-    mixed: bool
-
-    def backpropagate(self, rows: NDArray, rng: np.random.Generator) -> dict[str, float]:
-        self.network.train()
-        chunks = [self._repeatable(part, _draw_seed(rng)) for part in self._chunks(rows)]
-        losses = backpropagate_in_chunks(self.network, chunks, lambda outputs: self.loss(outputs, rows))
-        return {name: value.item() for name, value in losses.items()}
-
-    def renormalise(self, rows: NDArray, rng: np.random.Generator) -> None:
-        with seeded(_draw_seed(rng), self.device), self._precision():
-            update_bn(map(self.patches.centred, self._chunks(rows)), self.network, self.device)
-
-    @torch.no_grad()
-    def validate(self, rows: NDArray) -> dict[str, float]:
-        self.network.eval()
-        outputs = torch.cat([self._forward(self.patches.centred(part)) for part in self._chunks(rows)])
-        return {name: value.item() for name, value in self.loss(outputs, rows).items()}
-
-    def _repeatable(self, rows: NDArray, seed: int) -> Callable[[], Tensor]:
-        def outputs() -> Tensor:
-            with seeded(seed, self.device):
-                return self._forward(self.patches.augmented(rows, self.how.augmentation, np.random.default_rng(seed)))
-
-        return outputs
-
-    def _forward(self, batch: Tensor) -> Tensor:
-        with self._precision():
-            return self.network(batch.to(self.device)).float()
-
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16 if self.mixed else None, enabled=self.mixed)
-
-    def _chunks(self, rows: NDArray) -> list[NDArray]:
-        return np.array_split(rows, math.ceil(len(rows) / self.how.chunk_size))
+def _moments(optimiser: torch.optim.Optimizer) -> dict[int, Weights]:
+    state = optimiser.state_dict()["state"]
+    return {i: {name: value.cpu().numpy().copy() for name, value in own.items()} for i, own in state.items()}
 
 
-def _draw_seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**63))
+def _restore(optimiser: torch.optim.Optimizer, moments: dict[int, Weights]) -> None:
+    parameters = optimiser.param_groups[0]["params"]
+
+    def tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
+        # The fused step takes each moment to be laid out like its parameter.
+        return torch.empty_like(like).copy_(torch.tensor(value)) if value.ndim else torch.tensor(value)
+
+    state = {i: {name: tensor(value, parameters[i]) for name, value in own.items()} for i, own in moments.items()}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

@@ -9,12 +9,12 @@ from radlore.report.figures import GREY, Chart, shown
 _LINE_INCHES, _GAP_LINES = 0.18, 1.3
 
 
-def chart(findings: Findings, cases: str) -> Chart:
-    """`cases` says what a case is, as in "malignant"."""
+def chart(findings: Findings, cases: str, unlabelled: str) -> Chart:
+    """`cases` says what a case is, as in "malignant", and `unlabelled` what became of rows with no outcome."""
     n, reasons = findings.metrics["counts"], findings.excluded["reason"].value_counts()
     steps = [("kept", n["rows"], "rows in the table")]
     steps += [("left", count, f"excluded: {reason}") for reason, count in sorted(reasons.items())]
-    steps += [("left", n["unlabelled"], "without a label: scored, not counted")] * bool(n["unlabelled"])
+    steps += [("left", n["unlabelled"], unlabelled)] * bool(n["unlabelled"])
     steps += [("kept", n["lesions"], f"usable lesions of {n['patients']} patients\n{n['cases']} {cases}")]
     if n["scored_lesions"] < n["lesions"]:
         steps += [("left", n["lesions"] - n["scored_lesions"], "used for development only")]

@@ -36,7 +36,7 @@ def charts(findings: Findings, size_limit_mm: float) -> list[Chart]:
     if within := metrics.get("within_centre"):
         scopes["Within centres"] = [(LOOKS[n].name, within[n], within["fusion_auc_minus"].get(n)) for n in names]
     found = [
-        flow.chart(findings, "malignant"),
+        flow.chart(findings, "malignant", "without a label: scored, not counted"),
         forest.comparison(scopes, "AUC", "Fusion minus this"),
         *forest.by_group(metrics["by"], "auc", "AUC", "size"),
         *usefulness.charts(tables, LOOKS),

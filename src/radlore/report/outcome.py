@@ -31,7 +31,7 @@ def charts(findings: Findings, time_unit: str) -> list[Chart]:
         if key in metrics
     }
     found = [
-        flow.chart(findings, "with the event"),
+        flow.chart(findings, "with the event", "without follow-up: used for the feature task"),
         forest.comparison(scopes, "Harrell's C", "Model minus this"),
         forest.hazard_ratios({_MODELS[name]: terms for name, terms in metrics["hazard_ratios"].items()}),
         *curves.charts(tables, metrics["risk_groups"], time_unit, "Risk group"),

@@ -5,9 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeAlias
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+Advance: TypeAlias = Callable[[float], None]
 
 log = logging.getLogger("radlore")
 
@@ -53,7 +56,7 @@ def show_progress() -> Iterator[None]:
 
 
 @contextmanager
-def track(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def track(description: str, total: float) -> Iterator[Advance]:
     """Yield a function that records work done. Where bars cannot be drawn, a line is logged now and then."""
     bars = _display.get()
     task = bars.add_task(description, total=total) if bars else None

@@ -52,7 +52,7 @@ def check(
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """Write check.csv and the gallery index.html. Outcome columns are checked too when they are named."""
-    folder, source = Path(folder), read_cohort(cohort)
+    folder, source = Path(folder).absolute(), read_cohort(cohort)
     if (time or event or start) and not (time and event):
         raise DataError("Follow-up is checked with both --time and --event. Give both, or neither.")
     follow_up = FollowUpColumns(time, event, censored, start, dates) if time and event else None

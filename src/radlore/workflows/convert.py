@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from radlore.core.cohort import MODALITIES, UNUSABLE, Modality
+from radlore.core.cohort import MODALITIES, UNUSABLE, Cohort, Modality
 from radlore.core.errors import DataError, warn
 from radlore.core.resample import resample, resample_mask
 from radlore.core.volume import Volume
-from radlore.io.lesions import map_lesions, outcome_table
+from radlore.io.lesions import Outcome, map_lesions, outcome_table
 from radlore.io.nifti import write_nifti
 from radlore.io.results import write_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
-from radlore.workflows.outputs import file_stem, prepare_table
+from radlore.workflows.outputs import file_stem, finishing, is_unfinished, prepare_table
 
 # Columns that say where the originals are, and mean nothing beside the copies.
 _SPENT = ["mask", "roi", "roi_number", "component", "registration", *MODALITIES, *(f"{m}_series" for m in MODALITIES)]
@@ -25,9 +25,9 @@ def convert(
     cohort: CohortSource, folder: str | Path, *, jobs: int | None = None, overwrite: bool = False
 ) -> pd.DataFrame:
     """Write each scan once (PET in SUV, aligned with the CT), a mask per lesion, and their cohort.csv."""
-    folder, source = Path(folder), read_cohort(cohort)
+    folder, source = Path(folder).absolute(), read_cohort(cohort)
     for name in ("cohort.csv", "images", "masks"):
-        if (folder / name).exists() and not overwrite:
+        if (folder / name).exists() and not (overwrite or is_unfinished(folder)):
             raise DataError(f"{folder} already holds {name}. Choose another folder, or pass --overwrite.")
     prepare_table(folder / "cohort.csv", cohort)
     lesions, written = source.lesions, {(folder / name).resolve() for name in ("images", "masks")}
@@ -35,7 +35,13 @@ def convert(
     if any(path.resolve().parent in written for path in inputs):
         raise DataError(f"The cohort's own files are in {folder}, and would be replaced. Choose another folder.")
 
-    outcomes = map_lesions(partial(_convert_lesion, folder), lesions, jobs=jobs, description="Converting")
+    with finishing(folder):
+        outcomes = map_lesions(partial(_convert_lesion, folder), lesions, jobs=jobs, description="Converting")
+        write_table(table := _table(source, outcomes), folder / "cohort.csv")
+    return table
+
+
+def _table(source: Cohort, outcomes: list[Outcome]) -> pd.DataFrame:
     values = pd.DataFrame([outcome.value or {} for outcome in outcomes])
     table = outcome_table(outcomes, values.reindex(columns=list(dict.fromkeys([*source.modalities, "mask", *values]))))
     table["status"] = [f"{UNUSABLE}{o.error}" if o.value is None else o.value.get("problem", "ok") for o in outcomes]
@@ -44,9 +50,7 @@ def convert(
     # A status column that is not radlore's own is clinical data.
     if source.has("status") and not source.has("warnings"):
         kept["clinical_status"] = source.table["status"]
-    table = table.join(kept)
-    write_table(table, folder / "cohort.csv")
-    return table
+    return table.join(kept)
 
 
 def _convert_lesion(folder: Path, scans: Scans) -> dict[str, str]:

@@ -23,7 +23,7 @@ from radlore.io.dicom.writing import NOTICE, save, short_text
 from radlore.io.lesions import attempt
 from radlore.io.masks import connected_pieces, placed
 from radlore.io.scans import Scans
-from radlore.runtime.executor import run_each
+from radlore.runtime.executor import stream
 from radlore.workflows.outputs import file_stem
 
 _ORANGE, _BLUE, _GREY = (213, 94, 0), (86, 180, 233), (160, 160, 160)
@@ -58,9 +58,8 @@ def write_dicom_results(
     by_patient = defaultdict(list)
     for lesion, row in zip(lesions, table.to_dict("records"), strict=True):
         by_patient[lesion.patient].append((lesion, row | {"time_unit": time_unit}))
-    results = run_each(
-        partial(_write_patient, folder), list(by_patient.values()), jobs=jobs, description="Writing DICOM"
-    )
+    work, patients = partial(_write_patient, folder.absolute()), list(by_patient.values())
+    results = stream(work, patients, len(patients), jobs=jobs, description="Writing DICOM", lost=_lost)
     written = pd.DataFrame([row for rows in results for row in rows], columns=["row", "dicom", "problem"])
     written = written.set_index(written["row"] - 1).reindex(table.index).fillna("")
     return table.assign(dicom=written["dicom"], warnings=(table["warnings"] + " " + written["problem"]).str.strip())
@@ -92,6 +91,10 @@ def _write_patient(folder: Path, rows: list[tuple[Lesion, Row]]) -> list[tuple[i
             (lesion.row, *(("", f"No DICOM was written: {error}") if error else (name, ""))) for lesion, _ in group
         ]
     return results
+
+
+def _lost(rows: list[tuple[Lesion, Row]]) -> list[tuple[int, str, str]]:
+    return [(lesion.row, "", "No DICOM was written: the process that wrote it died.") for lesion, _ in rows]
 
 
 def _save(drawn: list[_Drawn], folder: Path, _scans: Scans) -> None:

@@ -18,8 +18,9 @@ from radlore.io.results import write_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource
 from radlore.models.contract import Explainer, Model
+from radlore.models.fitting import computing
 from radlore.models.loading import load_model
-from radlore.nets.devices import choose_device, computing
+from radlore.nets.devices import choose_device
 from radlore.report.overlay import View, save_overlay
 from radlore.report.planes import saliency_for_display
 from radlore.workflows.inputs import new_patients
@@ -52,7 +53,7 @@ def explain(
     with computing(jobs):
         # The networks already use every core, so lesions take turns.
         work = partial(_explain_lesion, explainer, folder)
-        outcomes = map_lesions(work, lesions.lesions, jobs=1, description="Explaining", refused=explainer.refused)
+        outcomes = map_lesions(work, lesions.lesions, jobs="here", description="Explaining", refused=explainer.refused)
     table = outcome_table(outcomes, pd.DataFrame([outcome.value or {} for outcome in outcomes]))
     write_table(table, folder / "saliency.csv")
     return table

@@ -78,7 +78,7 @@ def index(
     export = Path(export).resolve()
     with crawl(export, jobs) as found:
         work = partial(_link, roi, register)
-        linked = list(stream(work, found.headers, found.patients, jobs=jobs, description="Linking"))
+        linked = list(stream(work, found.headers, found.patients, jobs=jobs, description="Linking", lost=_lost))
     passed = [*found.skipped, *(item for part in linked for item in part.skipped)]
     skipped = sorted((str(item.path), item.reason) for item in passed)
     if not linked:
@@ -114,10 +114,12 @@ def _link(roi: str | None, register: bool, headers: list[Header]) -> Linked:
         with warnings.catch_warnings(action="ignore"):
             return link_patient(headers, roi, register)
     except Exception as failure:  # one patient's files never stop the rest
-        status = f"{UNUSABLE}linking the files failed with {type(failure).__name__}: {failure}"
-        return Linked(
-            [{"patient": headers[0].patient, "status": status}], [], [Skipped(h.path, status) for h in headers]
-        )
+        return _lost(headers, f"failed with {type(failure).__name__}: {failure}")
+
+
+def _lost(headers: list[Header], how: str = "killed the process that did it") -> Linked:
+    status = f"{UNUSABLE}linking the files {how}"
+    return Linked([{"patient": headers[0].patient, "status": status}], [], [Skipped(h.path, status) for h in headers])
 
 
 def _table(rows: list[dict], root: Path | None) -> pd.DataFrame:

@@ -20,9 +20,6 @@ from radlore.workflows.report import write_report
 
 def write_validation(model: Model, validation: Validation, cohort: Cohort, folder: Path) -> None:
     """Write predictions.csv, splits.csv if there are splits, and the report with all that goes with it."""
-    write_table(validation.predictions, folder / "predictions.csv")
-    if validation.splits is not None:
-        write_table(validation.splits, folder / "splits.csv")
     assert isinstance(model, DeepProfilerModel | NodeModel)
     context: dict[str, Any] = {"model": model.description, "resamples": RESAMPLES}
     if isinstance(model, NodeModel):
@@ -33,10 +30,14 @@ def write_validation(model: Model, validation: Validation, cohort: Cohort, folde
         charts = outcome.charts(validation, model.description.time_unit)
         context["equation"] = model.stage.equation(model.description.covariates, validation.metrics["horizons"])
     rows = set(validation.tables["errors"]["row"])
-    worst = map_lesions(_picture, [e for e in cohort.lesions if e.row in rows], jobs=1, description="Drawing")
+    worst = map_lesions(_picture, [e for e in cohort.lesions if e.row in rows], jobs="here", description="Drawing")
     context["pictures"] = {drawn.lesion.row: drawn.value for drawn in worst if drawn.value}
     kind = "evaluation" if validation.splits is None else "training"
     write_report(validation, folder, kind, template, charts, **context)
+    # After metrics.json, by which a second attempt knows the folder for its own.
+    write_table(validation.predictions, folder / "predictions.csv")
+    if validation.splits is not None:
+        write_table(validation.splits, folder / "splits.csv")
 
 
 def _picture(scans: Scans) -> str:

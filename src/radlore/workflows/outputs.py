@@ -2,9 +2,14 @@
 
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from radlore.core.errors import DataError
+from radlore.runtime.atomic import remove_drafts
+
+_UNFINISHED = "UNFINISHED.txt"
 
 
 def prepare_folder(folder: Path) -> None:
@@ -15,6 +20,7 @@ def prepare_folder(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise DataError(f"Cannot write in the folder {folder}: {error.strerror}. Choose another.") from None
+    remove_drafts(folder)
 
 
 def prepare_table(path: Path, *inputs: object) -> None:
@@ -23,6 +29,21 @@ def prepare_table(path: Path, *inputs: object) -> None:
     if path.exists() and any(isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs):
         raise DataError(f"The output {path} would replace the input. Choose another name.")
     prepare_folder(path.parent)
+
+
+def is_unfinished(folder: Path) -> bool:
+    """What an interrupted command left may be replaced unasked."""
+    return (folder / _UNFINISHED).exists()
+
+
+@contextmanager
+def finishing(folder: Path) -> Iterator[None]:
+    """Marks a folder for as long as its files may be a mix of two runs', or only some of one's."""
+    if is_unfinished(folder):
+        remove_drafts(folder, older_s=0)
+    (folder / _UNFINISHED).write_bytes(b"radlore has not finished here. If it has stopped, run the command again.\n")
+    yield
+    (folder / _UNFINISHED).unlink(missing_ok=True)
 
 
 def file_stem(row: int, *names: str) -> str:

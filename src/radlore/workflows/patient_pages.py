@@ -17,7 +17,7 @@ from radlore.models.contract import Explainer, Model
 from radlore.report.planes import saliency_for_display
 from radlore.report.viewer import Stack, patient_page, stack
 from radlore.runtime.atomic import write_text
-from radlore.runtime.executor import run_each
+from radlore.runtime.executor import in_turn
 from radlore.workflows.outputs import file_stem
 
 
@@ -37,7 +37,7 @@ def write_pages(
     scored = {name: rows for name, rows in by_patient.items() if any(row["status"] == "ok" for _, row in rows)}
     # The networks already use every core, so patients take turns.
     work = partial(_write_page, model.explainer(cohort, device), time_unit, folder)
-    pages = dict(zip(scored, run_each(work, list(scored.values()), jobs=1, description="Writing pages"), strict=True))
+    pages = dict(zip(scored, in_turn(work, list(scored.values()), "Writing pages"), strict=True))
     return table.assign(page=[pages.get(patient, "") for patient in table["patient"]])
 
 

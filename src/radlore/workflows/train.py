@@ -7,7 +7,7 @@ from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import store
 from radlore.models.contract import Model, Recipe
 from radlore.workflows.model_report import write_validation
-from radlore.workflows.outputs import prepare_folder, prepare_table
+from radlore.workflows.outputs import finishing, is_unfinished, prepare_folder, prepare_table
 
 _TABLES = ("predictions", "splits", "excluded")
 
@@ -22,15 +22,20 @@ def train(
     jobs: int | None = None,
     overwrite: bool = False,
 ) -> Model:
-    """Fit the recipe, and write the model, its out-of-fold tables, metrics and report to the folder `run`."""
+    """Fit the recipe, and write the model, its out-of-fold tables, metrics and report to the folder `run`.
+
+    After an interruption, the same call goes on from the last epoch in the cache, and gives the same result.
+    """
     run = Path(run)
+    overwrite = overwrite or is_unfinished(run)
     _claim(run, cohort, overwrite)
     lesions = read_cohort(cohort)
     model = recipe.fit(lesions, seed, device=device, jobs=jobs)
     assert model.validation is not None
-    # The model goes first: it is the part that took the time.
-    model.save(run / "model", overwrite=overwrite)
-    write_validation(model, model.validation, lesions, run)
+    _claim(run, cohort, overwrite)  # again, in case another run has finished there meanwhile
+    with finishing(run):
+        model.save(run / "model", overwrite=overwrite)
+        write_validation(model, model.validation, lesions, run)
     return model
 
 

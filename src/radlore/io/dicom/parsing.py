@@ -15,7 +15,7 @@ from struct import error as StructError
 
 from radlore.core.errors import DataError
 from radlore.io.decoding import decoding
-from radlore.io.files import MAX_MEMBER_BYTES, open_file
+from radlore.io.files import MAX_INFLATED_BYTES, open_file
 
 PIXELS = 0x7FE00010
 IMPLICIT, EXPLICIT = "1.2.840.10008.1.2", "1.2.840.10008.1.2.1"
@@ -128,7 +128,9 @@ def _parsed(path: Path, data: bytes, until: int) -> Elements:
     meta = Elements(File(path, data, EXPLICIT, "<"), at, stop, explicit=True, until=0x00030000)
     syntax, at = meta.raw(0x00020010).decode().strip("\0 "), meta.end
     if syntax == DEFLATED:
-        data, at = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[at:], MAX_MEMBER_BYTES), 0
+        data, at = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data[at:], MAX_INFLATED_BYTES), 0
+        if len(data) == MAX_INFLATED_BYTES:
+            raise DataError(f"{path} expands past the limit of 500 MB. Export it uncompressed.", "archive too large")
     # The first element shows how the rest are written more surely than the declared syntax does.
     explicit, big = _looks_explicit(data, at), syntax == BIG_ENDIAN or (not syntax and data[at : at + 2] == b"\x00\x08")
     file = File(path, data, syntax or (BIG_ENDIAN if big else EXPLICIT if explicit else IMPLICIT), ">" if big else "<")

@@ -14,6 +14,8 @@ from radlore.io.dicom.parsing import Elements
 from radlore.io.dicom.references import References, references
 from radlore.io.dicom.sections import Drawing, Section, usual_step_mm
 
+MAX_POINTS = 3_000_000  # of one structure; a body outline has a few hundred thousand
+
 _FREE_PIXEL_MM = 0.25  # for contours that lie on no image's slices
 _MOST_PIXELS_ACROSS = 600
 
@@ -61,6 +63,11 @@ class StructureSet:
         return not self.outlines(number)
 
     def drawing(self, number: int) -> Drawing:
+        if sum(text(c, "ContourData").count("\\") + 1 for c in self.outlines(number)) > 3 * MAX_POINTS:
+            raise DataError(
+                f"The structure {self.names[number]!r} is over the limit of {MAX_POINTS:,} points. Simplify it.",
+                "contour too large",
+            )
         distinct = {}
         for contour in self.outlines(number):
             points = points_of(contour)
@@ -116,6 +123,10 @@ def _fill(points_mm: NDArray, grid: Grid, _k: int) -> NDArray:
     x, y, _ = grid.to_index(np.concatenate([points_mm, points_mm[:1]]) - 1e-4 * TIE_BREAK_MM).T
     next_row = np.ceil(y).astype(int)
     crossings = np.abs(next_row[1:] - next_row[:-1])
+    if crossings.sum() > MAX_POINTS:
+        raise DataError(
+            f"A contour crosses the image's rows more than {MAX_POINTS:,} times. Export it again.", "contour too large"
+        )
     edge = np.arange(len(crossings)).repeat(crossings)
     row = (np.minimum(next_row[1:], next_row[:-1]) + crossings - crossings.cumsum())[edge] + np.arange(len(edge))
     column = x[edge] + (row - y[edge]) * (x[edge + 1] - x[edge]) / (y[edge + 1] - y[edge])

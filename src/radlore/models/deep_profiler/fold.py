@@ -1,7 +1,6 @@
 """Training one fold, from its own training and validation patients alone."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,21 +9,20 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from radlore.core.errors import DataError
 from radlore.core.splits import Split
-from radlore.models import store
+from radlore.models import fitting, store
+from radlore.models.deep_profiler.blend import Blend
 from radlore.models.deep_profiler.data import OutcomeData
-from radlore.models.deep_profiler.model import FoldScale
+from radlore.models.deep_profiler.model import Chosen
 from radlore.models.deep_profiler.risk import RiskStage
 from radlore.models.deep_profiler.settings import OutcomeSettings
-from radlore.models.patching import patch_set
+from radlore.models.origin import fine_tuning
 from radlore.nets import inference
-from radlore.nets.cox import cox_loss
 from radlore.nets.deep_profiler import DeepProfilerNet, MultiTaskLoss
-from radlore.nets.training import train
+from radlore.nets.training import Trained
+from radlore.runtime.cache import Cache
+from radlore.runtime.progress import Advance
 
-# The prior for the log hazard ratio per standard deviation of a score: gamma, of shape 2 and this mean.
-_PRIOR_MEAN_SLOPE = 0.5
 _MOST_DEVIATIONS = 5.0
 
 
@@ -32,52 +30,62 @@ _MOST_DEVIATIONS = 5.0
 class FittedFold:
     """`held_out` has a row per test lesion, indexed like the usable lesions."""
 
-    scale: FoldScale
+    chosen: Chosen
     stage: RiskStage
     arrays: dict[str, NDArray]
     history: pd.DataFrame
     held_out: pd.DataFrame
 
 
+@dataclass(frozen=True, eq=False)
+class Fold:
+    split: Split
+    seed: int
+    start: inference.Weights | None
+
+
 def fit_fold(
     data: OutcomeData,
-    split: Split,
     settings: OutcomeSettings,
-    rng: np.random.Generator,
     device: torch.device,
-    advance: Callable[[float], None],
+    jobs: int | None,
+    cache: Cache,
+    advance: Advance,
+    fold: Fold,
 ) -> FittedFold:
-    known = data.features.iloc[split.train]
+    with fitting.computing(jobs):
+        return _fit(data, settings, fold, device, partial(fitting.trained, device=device, cache=cache, advance=advance))
+
+
+def _fit(
+    data: OutcomeData, settings: OutcomeSettings, fold: Fold, device: torch.device, train: Callable[..., Trained]
+) -> FittedFold:
+    split, features = fold.split, pd.concat([data.features, data.unlabelled.features])
+    known = features.iloc[np.r_[split.train, split.unlabelled]]
     mean, deviation = known.mean(), known.std().where(known.nunique() > 1)
     # One extreme lesion must not decide a feature's loss.
-    targets = ((data.features - mean) / deviation).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS).to_numpy()
-    loss = MultiTaskLoss(
-        time=torch.tensor(data.survival.time),
-        event=torch.tensor(data.survival.event),
-        stratum=torch.tensor(np.unique(data.centres, return_inverse=True)[1]),
-        features=torch.tensor(targets, dtype=torch.float32),
-        cox_weight=settings.cox_weight,
-        feature_weight=0,
-        per_event=settings.cox_per_event,
-    )
-    patches = patch_set(data.patches, settings.patch)
+    targets = ((features - mean) / deviation).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS).to_numpy()
+    loss = _loss(data, targets, settings)
+    patches = fitting.patch_set([*data.patches, *data.unlabelled.patches], settings.patch)
     build = partial(DeepProfilerNet, settings.channels, targets.shape[1], conditioned=settings.conditioned_heads)
-    attempt = partial(train, build, patches, split=split, how=settings.training, device=device, advance=advance)
+    how = settings.training if fold.start is None else fine_tuning(settings.training, settings.fine_tuning_rate)
     # Every weight gets the same start and the same batches, so that they are compared in pairs.
-    tried = [(w, attempt(replace(loss, feature_weight=w), rng=deepcopy(rng))) for w in settings.feature_weights]
+    attempt = partial(train, build, patches, split=split, how=how, start=fold.start, seed=fold.seed)
+    tried = [(w, attempt(replace(loss, feature_weight=w))) for w in settings.feature_weights]
     weight, trained = min(tried, key=lambda pair: pair[1].best["cox"].validation_loss)
 
-    network = inference.restored(build, trained.best[settings.checkpoint].weights, device)
+    network = inference.frozen(inference.restored(build, trained.best[settings.checkpoint].weights, device))
+    targets = targets[: len(data.patches)]
     outputs = inference.outputs(network, patches, np.arange(len(targets)))
     raw, kept = outputs[:, 0], {name: trained.best[name] for name in ("cox", "total")}
-    offset, spread = raw[split.train].mean(), raw[split.train].std()
-    if not spread > 0:
-        raise DataError("The network gives every patient the same score. Check that follow-up times differ.")
-    slope = shrunken_slope((raw[split.validation] - offset) / spread, loss, split.validation) / spread
-    scale = FoldScale(offset=offset, slope=slope, feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()})
+    chosen, measured = (
+        Chosen(feature_weight=weight, epochs={n: c.epoch for n, c in kept.items()}),
+        data.features.to_numpy(),
+    )
+    blend = Blend.fit(raw, measured, data.survival, data.centres, split, settings.radiomics_share)
 
-    score = scale.score(raw)
-    stage = RiskStage.of_fold(score, data.evidence(data.features.to_numpy()), data.survival, split)
+    score = blend.score(raw, measured)
+    stage = RiskStage.of_fold(score, data.evidence(measured), data.survival, split)
     held_out = pd.DataFrame(
         {
             "score": score,
@@ -85,18 +93,25 @@ def fit_fold(
             "feature_variance": np.nansum(targets**2, axis=1),
         }
     )
-    arrays = {"feature_mean": mean.to_numpy(), "feature_sd": deviation.to_numpy()}
+    arrays = {"feature_mean": mean.to_numpy(), "feature_sd": deviation.to_numpy()} | store.nested(
+        "blend", blend.arrays()
+    )
     for name, checkpoint in kept.items():
         arrays |= store.nested(name, checkpoint.weights)
     history = pd.DataFrame(trained.history)
-    history["kept"] = history["epoch"] == scale.epochs[settings.checkpoint]
-    return FittedFold(scale, stage, arrays, history, held_out.iloc[split.test])
+    history["kept"] = history["epoch"] == chosen.epochs[settings.checkpoint]
+    return FittedFold(chosen, stage, arrays, history, held_out.iloc[split.test])
 
 
-def shrunken_slope(standard_score: NDArray, loss: MultiTaskLoss, rows: NDArray) -> float:
-    """The posterior mean of the score's Cox coefficient: always positive, and near the prior on few events."""
-    slopes = torch.linspace(0.01, 4, 400, dtype=torch.float64)
-    scores = slopes[:, None] * torch.tensor(standard_score)
-    log_prior = slopes.log() - 2 * slopes / _PRIOR_MEAN_SLOPE
-    posterior = (log_prior - cox_loss(scores, loss.time[rows], loss.event[rows], loss.stratum[rows])).softmax(0)
-    return float(posterior @ slopes)
+def _loss(data: OutcomeData, targets: NDArray, settings: OutcomeSettings) -> MultiTaskLoss:
+    """The lesions without follow-up form a stratum with no event, and so are in no risk set."""
+    after = (0, len(data.unlabelled.patches))
+    return MultiTaskLoss(
+        time=torch.tensor(np.pad(data.survival.time, after)),
+        event=torch.tensor(np.pad(data.survival.event, after)),
+        stratum=torch.tensor(np.pad(np.unique(data.centres, return_inverse=True)[1], after, constant_values=-1)),
+        features=torch.tensor(targets, dtype=torch.float32),
+        cox_weight=settings.cox_weight,
+        feature_weight=0,
+        per_event=settings.cox_per_event,
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,40 +13,39 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
-from torch import nn
 
 from radlore.core.cohort import Cohort
 from radlore.core.covariates import Clinical
 from radlore.core.horizons import Horizons, read_horizons, require_within
 from radlore.core.settings import Settings
 from radlore.core.validation import Validation
-from radlore.io.lesions import Outcome, map_lesions, outcome_table
+from radlore.io.lesions import Outcome, outcome_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
 from radlore.models.contract import Explainer, Saliency
+from radlore.models.deep_profiler.blend import Blend
+from radlore.models.deep_profiler.lesion import CHANNELS, read_scans
 from radlore.models.deep_profiler.risk import RiskStage, gap_notes
 from radlore.models.deep_profiler.settings import OutcomeSettings
-from radlore.models.patching import Channel, Patch, make_patch, patch_set
+from radlore.models.fitting import computing, patch_set
+from radlore.models.patching import Patch, make_patch
 from radlore.models.record import Record, flags
 from radlore.nets import inference
 from radlore.nets.deep_profiler import DeepProfilerNet
-from radlore.nets.devices import choose_device, computing
+from radlore.nets.devices import choose_device
+from radlore.nets.layers import Network
+from radlore.radiomics.formulas import Features
 from radlore.runtime.progress import track
 
-CHANNELS: tuple[Channel, ...] = ("ct", "mask")
+_SCORED_AT_ONCE = 32
 
 
-class FoldScale(Settings):
-    """What one fold chose, and the line that turns its network's output into a log hazard ratio."""
+class Chosen(Settings):
+    """By one fold, on its inner hold-out."""
 
-    offset: float
-    slope: PositiveFloat
     feature_weight: float
     epochs: dict[str, int]
-
-    def score(self, output: NDArray) -> NDArray:
-        return (output - self.offset) * self.slope
 
 
 class Description(Record):
@@ -55,8 +54,8 @@ class Description(Record):
     time_unit: str
     horizons: tuple[PositiveFloat, ...] = Field(min_length=1)
     settings: OutcomeSettings
-    feature_names: tuple[str, ...]
-    folds: tuple[FoldScale, ...] = Field(min_length=1)
+    feature_names: tuple[str, ...] = Field(max_length=200_000)
+    folds: tuple[Chosen, ...] = Field(min_length=1, max_length=intake.MOST_FOLDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +77,11 @@ class DeepProfilerModel:
         `horizons`, in the model's unit of time, replace those that it was trained with.
         """
         cohort, where, times = read_cohort(cohort), choose_device(device), self.horizons(horizons)
-        cohort.require("ct")
         clinical, refused = Clinical.read(cohort, self.description.covariates)
-        work = partial(make_patch, settings=self.description.settings.patch, channels=CHANNELS)
-        outcomes = map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
-        patches = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
-        outcomes = intake.noted(outcomes, {i: gap_notes(clinical, i) for i in patches})
+        outcomes = read_scans(cohort, refused, self.description.settings, jobs)
+        outcomes = intake.noted(outcomes, {i: gap_notes(clinical, i) for i, o in enumerate(outcomes) if o.value})
         with computing(jobs):
-            return self.results(outcomes, patches, clinical, times, where)
+            return self.results(outcomes, clinical, times, where)
 
     def horizons(self, given: Horizons) -> tuple[float, ...]:
         horizons = read_horizons(given) or self.description.horizons
@@ -95,13 +91,14 @@ class DeepProfilerModel:
     def results(
         self,
         outcomes: Sequence[Outcome],
-        patches: Mapping[int, Patch],
         clinical: Clinical,
         horizons: Sequence[float],
         device: torch.device,
     ) -> pd.DataFrame:
-        """The table of `predict`, for patches that have been read, by their position in the cohort."""
-        rows, by_fold = np.array(list(patches), dtype=int), self._image_scores(list(patches.values()), device)
+        """The table of `predict`, for lesions that have been read."""
+        read = {i: outcome.value for i, outcome in enumerate(outcomes) if outcome.value}
+        rows, patches = np.array(list(read), dtype=int), {i: patch for i, (patch, _) in read.items()}
+        by_fold = self._image_scores(list(read.values()), device)
         measures = {i: patch.measures | clinical.numbers(i) for i, patch in patches.items()}
         values = self.stage.table(by_fold, clinical[rows].matrix, horizons).set_axis(rows)
         values["outside_training"] = [flags(own, self.description.ranges) for own in measures.values()]
@@ -113,19 +110,21 @@ class DeepProfilerModel:
 
         def explain(scans: Scans) -> Saliency:
             patch = make_patch(scans, settings, CHANNELS)
-            gradients = [
-                fold.slope * inference.saliency(network, patch_set([patch], settings), 0)[0]
-                for fold, network in zip(self.description.folds, networks, strict=True)
-            ]
-            return Saliency(patch.grid, {"ct": np.mean(gradients, axis=0)})
+            gradients = inference.saliency(networks, patch_set([patch], settings), 0)[:, 0]
+            slopes = np.array([blend.network_slope for blend in self._blends()])
+            return Saliency(patch.grid, {"ct": (slopes[:, None, None, None] * gradients).mean(axis=0)})
 
         return Explainer(explain, {})
 
-    def network(self, fold: int, checkpoint: Literal["cox", "total"] = "cox", device: str = "cpu") -> nn.Module:
+    def network(self, fold: int, checkpoint: Literal["cox", "total"] = "cox", device: str = "cpu") -> Network:
         """The PyTorch network of a fold (from 1), at its best validation Cox loss or total loss."""
         settings, features = self.description.settings, len(self.description.feature_names)
         build = partial(DeepProfilerNet, settings.channels, features, conditioned=settings.conditioned_heads)
-        return inference.restored(build, store.under(f"fold{fold}/{checkpoint}", self.arrays), torch.device(device))
+        return inference.restored(build, self.weights(fold, checkpoint), torch.device(device))
+
+    def weights(self, fold: int, checkpoint: Literal["cox", "total"] | None = None) -> inference.Weights:
+        """By default, those that predict."""
+        return store.under(f"fold{fold}/{checkpoint or self.description.settings.checkpoint}", self.arrays)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         store.save(Path(folder), self.KIND, self.description, self.arrays | self.stage.arrays(), overwrite)
@@ -134,22 +133,30 @@ class DeepProfilerModel:
     def from_stored(cls, description: Any, arrays: dict[str, NDArray]) -> DeepProfilerModel:
         folds = {name: array for name, array in arrays.items() if name.startswith("fold")}
         model = cls(Description.model_validate(description), folds, RiskStage.from_arrays(arrays))
-        model._networks(torch.device("cpu"))  # fails now if the weights do not fit the description
+        for fold in range(len(model.description.folds)):
+            model.network(fold + 1, model.description.settings.checkpoint)  # fails now if the weights do not fit
         return model
 
-    def _image_scores(self, patches: Sequence[Patch], device: torch.device) -> NDArray:
+    def _image_scores(self, read: Sequence[tuple[Patch, Features]], device: torch.device) -> NDArray:
         """As (lesions, folds)."""
-        networks, inputs = self._networks(device), patch_set(patches, self.description.settings.patch)
-        scores = np.empty((len(patches), len(networks)))
-        with track("Scoring", len(patches)) as advance:
-            for row in range(len(patches)):
-                scores[row] = [
-                    fold.score(inference.outputs(network, inputs, np.array([row]))[0, 0])
-                    for fold, network in zip(self.description.folds, networks, strict=True)
-                ]
-                advance(1)
+        networks, blends, names = self._networks(device), self._blends(), self.description.feature_names
+        inputs = patch_set([patch for patch, _ in read], self.description.settings.patch)
+        scores = np.empty((len(read), len(networks)))
+        with track("Scoring", len(read)) as advance:
+            for first in range(0, len(read), _SCORED_AT_ONCE):
+                rows = np.arange(first, min(first + _SCORED_AT_ONCE, len(read)))
+                features = np.array([[read[row][1][name] for name in names] for row in rows.tolist()])
+                for k, (blend, network) in enumerate(zip(blends, networks, strict=True)):
+                    scores[rows, k] = blend.score(inference.outputs(network, inputs, rows)[:, 0], features)
+                advance(len(rows))
         return scores
 
-    def _networks(self, device: torch.device) -> list[nn.Module]:
+    def _blends(self) -> list[Blend]:
+        folds = range(1, len(self.description.folds) + 1)
+        return [Blend.from_arrays(store.under(f"fold{fold}/blend", self.arrays)) for fold in folds]
+
+    def _networks(self, device: torch.device) -> list[Network]:
         checkpoint = self.description.settings.checkpoint
-        return [self.network(i + 1, checkpoint, str(device)) for i in range(len(self.description.folds))]
+        return [
+            inference.frozen(self.network(i + 1, checkpoint, str(device))) for i in range(len(self.description.folds))
+        ]

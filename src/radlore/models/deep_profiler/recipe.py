@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +14,19 @@ from radlore.core.follow_up import FollowUp, FollowUpColumns
 from radlore.core.horizons import Horizons, read_horizons, require_within, usual_horizons
 from radlore.io.settings_files import resolve
 from radlore.io.tables import CohortSource, read_cohort
-from radlore.models import intake, store
+from radlore.models import intake, origin, store
 from radlore.models.deep_profiler.data import OutcomeData, gather
-from radlore.models.deep_profiler.fold import FittedFold, fit_fold
+from radlore.models.deep_profiler.fold import FittedFold, Fold, fit_fold
 from radlore.models.deep_profiler.model import DeepProfilerModel, Description
 from radlore.models.deep_profiler.risk import RiskStage
 from radlore.models.deep_profiler.settings import PRESETS, OutcomeSettings
 from radlore.models.deep_profiler.validation import out_of_fold
 from radlore.models.sample import developed_on
 from radlore.models.study import Study
-from radlore.nets.devices import choose_device, computing
+from radlore.nets.devices import choose_device
+from radlore.nets.steps import draw_seed
+from radlore.runtime.cache import Cache
+from radlore.runtime.executor import each_on_a_machine
 from radlore.runtime.progress import log, track
 
 _COLUMNS = ("time", "event", "censored", "start", "competing", "competing_time", "centre")
@@ -30,7 +34,7 @@ _COLUMNS = ("time", "event", "censored", "start", "competing", "competing_time",
 
 @dataclass(frozen=True)
 class DeepProfiler:
-    """Predicts time to an event from a CT and a tumour contour.
+    """Predicts time to an event from a CT and a tumour contour. Rows with no follow-up at all join the feature task.
 
     Args:
         time: the column of follow-up times.
@@ -47,10 +51,12 @@ class DeepProfiler:
         split_by: a column whose values are held out in turn, "COLUMN=VALUE" to hold out one, or a column of dates,
             to hold out the latest fifth.
         by: further columns by which to show results.
+        start_from: a Deep Profiler, or its folder, whose networks are fine-tuned.
         time_unit: the unit of `time` and `horizons`.
         folds: outer folds. With 1, a fifth of the patients is held out for scoring.
         epochs: replaces the number in the settings.
-        settings: a preset ("default", "paper" or "small"), a TOML file, or a value from `preset`.
+        settings: a preset ("default", "paper" or "small"), a TOML file, or a value from `preset`. By default,
+            those of `start_from` if that is given.
     """
 
     time: str
@@ -66,6 +72,7 @@ class DeepProfiler:
     centre: str | None = None
     split_by: str | None = None
     by: str | Sequence[str] | None = None
+    start_from: DeepProfilerModel | str | Path | None = None
     time_unit: str = "days"
     folds: int = 5
     epochs: int | None = None
@@ -76,24 +83,31 @@ class DeepProfiler:
     ) -> DeepProfilerModel:
         """Train a network per fold. The model is their ensemble, and its `validation` the out-of-fold record."""
         intake.check_run(self.folds, seed)
-        settings, where, horizons = self._settings(), choose_device(device), read_horizons(self.horizons)
+        source = origin.source_of(self.start_from, DeepProfilerModel, "outcome")
+        settings, where, horizons = self._settings(source), choose_device(device), read_horizons(self.horizons)
         study, follow_up = self._read_table(read_cohort(cohort))
         data = gather(study, follow_up, settings, self.folds, jobs)
         excluded = intake.exclusions(data.outcomes)
+        if source:
+            source.description.require_unseen(data.patients, data.patches, "The model to start from")
 
         split_rng, interval_rng, *fold_rngs = np.random.default_rng(seed).spawn(2 + self.folds)
-        splits = data.splits([data.survival.event, data.centres], self.folds, split_rng)
+        splits = list(
+            map(data.with_unlabelled, data.splits([data.survival.event, data.centres], self.folds, split_rng))
+        )
         intake.require_cases_in_each(splits, data.groups, data.cases, "an event")
         known = data.survival[developed_on(splits)]
         require_within(horizons, known.time.max(), self.time_unit)
         horizons = horizons or usual_horizons(known, self.time_unit)
         log.info("Training %d fold(s) on %d lesions, on the %s.", len(splits), len(data.patches), where)
-        work = sum(len(split.train) for split in splits) * settings.training.epochs * len(settings.feature_weights)
-        with computing(jobs), track("Training", work) as advance:
-            folds = [
-                fit_fold(data, s, settings, rng, where, advance) for s, rng in zip(splits, fold_rngs, strict=False)
-            ]
+        starts = [source.weights(k % len(source.description.folds) + 1) if source else None for k in range(len(splits))]
+        plan = [Fold(s, draw_seed(rng), start) for s, rng, start in zip(splits, fold_rngs, starts, strict=False)]
+        sizes = [len(split.train) * settings.training.epochs * len(settings.feature_weights) for split in splits]
+        with track("Training", sum(sizes)) as advance:
+            work = partial(fit_fold, data, settings, where, jobs, Cache.chosen())
+            folds = each_on_a_machine(work, plan, sizes, advance)
 
+        extra = {row - len(data.patches) for split in splits for row in split.unlabelled.tolist()}
         description = Description(
             columns={name: getattr(self, name) for name in _COLUMNS} | {"split_by": study.partition.column},
             time_unit=self.time_unit,
@@ -101,8 +115,13 @@ class DeepProfiler:
             seed=seed,
             settings=settings,
             feature_names=tuple(data.features.columns),
-            folds=tuple(fold.scale for fold in folds),
-            **data.record(splits, data.measures),
+            folds=tuple(fold.chosen for fold in folds),
+            **data.record(
+                splits,
+                data.measures,
+                source.description if source else None,
+                [data.unlabelled.patches[i] for i in extra],
+            ),
         )
         arrays: dict[str, np.ndarray] = {}
         for number, fold in enumerate(folds, start=1):
@@ -127,8 +146,12 @@ class DeepProfiler:
         study = Study.read(cohort, covariates, centre=self.centre, by=self.by, split_by=self.split_by, dates=self.dates)
         return study, follow_up
 
-    def _settings(self) -> OutcomeSettings:
-        settings = resolve(self.settings, PRESETS)
+    def _settings(self, source: DeepProfilerModel | None) -> OutcomeSettings:
+        settings = source.description.settings if source and self.settings is None else resolve(self.settings, PRESETS)
+        if source:
+            origin.require_same(
+                source.description.settings, settings, "patch", "channels", "conditioned_heads", "features"
+            )
         return settings if self.epochs is None else settings.changed(training={"epochs": self.epochs})
 
 

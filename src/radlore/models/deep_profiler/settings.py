@@ -28,6 +28,10 @@ class OutcomeSettings(Settings):
     validation Cox loss."""
     checkpoint: Literal["cox", "total"]
     """Which checkpoint predicts: the best by validation Cox loss, or by total loss. Both are saved."""
+    radiomics_share: float = Field(ge=0, lt=1)
+    """The share of the image score that comes from a ridge Cox regression on the features. 0 is the network alone."""
+    fine_tuning_rate: float = Field(0.5, gt=0, le=1)
+    """A network that starts from trained weights takes this share of the learning rate."""
     patch: PatchSettings
     """The box that the network sees, about the tumour's centre of mass."""
     training: Training
@@ -43,6 +47,7 @@ _PAPER = OutcomeSettings(
     cox_per_event=False,
     feature_weights=(1,),
     checkpoint="cox",
+    radiomics_share=0,
     patch=PatchSettings(shape=(64, 64, 32), spacing_mm=(1.17, 1.17, 3)),
     training=Training(
         epochs=1000,
@@ -58,6 +63,7 @@ _DEFAULT = _PAPER.changed(
     conditioned_heads=True,
     cox_per_event=True,
     feature_weights=(4,),
+    radiomics_share=0.5,
     training={
         "epochs": 24,
         "batch_size": 16,

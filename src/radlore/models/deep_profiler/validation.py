@@ -19,12 +19,13 @@ from radlore.core.splits import Split
 from radlore.core.validation import Validation
 from radlore.io.lesions import outcome_table
 from radlore.models import intake
-from radlore.models.deep_profiler.data import OutcomeData, read_scans, usable
+from radlore.models.deep_profiler.data import OutcomeData, usable
 from radlore.models.deep_profiler.fold import FittedFold
+from radlore.models.deep_profiler.lesion import read_scans
 from radlore.models.deep_profiler.model import DeepProfilerModel, Description
+from radlore.models.fitting import computing
 from radlore.models.sample import flagged_by_fold
 from radlore.models.study import Study
-from radlore.nets.devices import computing
 from radlore.runtime.progress import log
 
 _FOLLOW_UP = ("time", "event", "censored", "start", "dates", "time_unit", "competing", "competing_time")
@@ -49,9 +50,10 @@ def out_of_fold(
     metrics["feature_variance_explained"] = 1 - held_out["feature_error"].sum() / held_out["feature_variance"].sum()
     tables["training"] = pd.concat(fold.history.assign(fold=number) for number, fold in enumerate(folds, start=1))
     predictions = outcome_table(data.outcomes, values.set_axis(data.positions[values.index]))
-    return Validation(
-        metrics, tables, excluded, intake.mark_unscored(predictions, "score"), intake.split_table(data.patients, splits)
-    )
+    predictions = intake.mark_unscored(predictions, "score")
+    predictions.loc[predictions.index[data.unlabelled.positions], "status"] = "not scored: it has no follow-up"
+    patients = data.study.cohort.text("patient")[np.r_[data.positions, data.unlabelled.positions]]
+    return Validation(metrics, tables, excluded, predictions, intake.split_table(patients, splits))
 
 
 def external(
@@ -71,11 +73,10 @@ def external(
     study = Study.read(
         cohort, description.covariates, centre=columns["centre"], by=columns["by"], dates=columns["dates"]
     )
-    data = usable(study, follow_up, read_scans(study, follow_up, description.settings, jobs))
+    data = usable(study, follow_up, read_scans(cohort, study.refused | follow_up.refused, description.settings, jobs))
     description.require_unseen(data.patients, data.patches)
     with computing(jobs):
-        patches = dict(zip(data.positions.tolist(), data.patches, strict=True))
-        predictions = model.results(data.outcomes, patches, study.clinical, horizons, device)
+        predictions = model.results(data.outcomes, study.clinical, horizons, device)
     values = predictions.iloc[data.positions].reset_index(drop=True)
     evidence = data.evidence(data.features[list(description.feature_names)].to_numpy())
     forecasts = model.stage.forecasts(values.get("image_score", values["score"]).to_numpy(), evidence, horizons)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +12,11 @@ from radlore.io.lesions import Outcome, map_lesions
 from radlore.models import intake
 from radlore.models.baselines import Evidence
 from radlore.models.nodes.member import feature_table
-from radlore.models.nodes.node import Node, read_node
+from radlore.models.nodes.node import Node, node_reader
 from radlore.models.nodes.settings import NodeSettings
 from radlore.models.sample import Sample
 from radlore.models.study import Study
-from radlore.nets.patches import margin_needed
+from radlore.nets.shapes import margin_needed
 from radlore.runtime.progress import log
 
 
@@ -84,7 +83,7 @@ def gather(study: Study, labels: Labels, settings: NodeSettings, folds: int, job
     use_pet = has_pet.all() or len(set(patients[~labels.unlabelled][has_pet])) >= settings.least_patients
     if has_pet.any() and not use_pet:
         log.warning("Fewer than %d patients have a PET, so there will be no PET-CT model.", settings.least_patients)
-    work = partial(read_node, settings=settings, use_pet=bool(use_pet), margin=margin)
+    work = node_reader(settings, use_pet=bool(use_pet), margin=margin)
     outcomes = map_lesions(work, lesions, jobs=jobs, description="Reading scans", refused=labels.refused)
     data = labelled(study, labels, outcomes)
     require_enough({i: o.error for i, o in enumerate(outcomes) if o.error}, data.groups, labels.flags[data.positions])

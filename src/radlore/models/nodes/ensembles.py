@@ -1,23 +1,23 @@
 """Training every planned model in every fold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import torch
 
 from radlore.core.splits import Split
 from radlore.models.baselines import Baselines
 from radlore.models.linear import OddsModel
 from radlore.models.nodes import rivals
 from radlore.models.nodes.data import NodeData
-from radlore.models.nodes.fold import FittedFold, fit_fold, fit_svm
+from radlore.models.nodes.fold import FittedFold, Fitter, Fold
 from radlore.models.nodes.fusion import Fusion
 from radlore.models.nodes.member import Member
 from radlore.models.nodes.model import Ensemble
 from radlore.models.nodes.plan import Planned
 from radlore.models.nodes.settings import NodeSettings
+from radlore.runtime.executor import each_on_a_machine
 from radlore.runtime.progress import log, track
 
 
@@ -31,26 +31,29 @@ class FittedEnsemble:
 
 
 def fit_ensembles(
-    data: NodeData,
+    fitter: Fitter,
     splits: Sequence[Split],
     plan: Sequence[Planned],
     outside: Mapping[str, tuple[str, list[Member]]],
-    settings: NodeSettings,
     rng: np.random.Generator,
-    device: torch.device,
-    threads: int,
 ) -> dict[str, FittedEnsemble]:
     """`outside` gives the models that start from another classifier's. All searches run first, then all CNNs."""
-    log.info("Training %s in %d fold(s), on the %s.", ", ".join(p.name for p in plan), len(splits), device)
-    mine = {p: [split.among(p.rows) for split in splits] for p in plan}
-    names = {p: _feature_names(data, p) for p in plan}
-    genomes = settings.search.population * (settings.search.generations + 1)
-    with track("Searching for SVMs", len(plan) * len(splits) * genomes) as advance:
-        svms = {p: [fit_svm(data, s, names[p], settings, rng, threads, advance) for s in mine[p]] for p in plan}
+    log.info("Training %s in %d fold(s), on the %s.", ", ".join(p.name for p in plan), len(splits), fitter.device)
+    data, settings = fitter.data, fitter.settings
+    mine = {
+        p: [Fold(s.among(p.rows), _feature_names(data, p), len(p.modalities), int(rng.integers(2**31))) for s in splits]
+        for p in plan
+    }
+    every = [fold for p in plan for fold in mine[p]]
+    with track("Searching for SVMs", len(every) * settings.search.genomes) as advance:
+        found = each_on_a_machine(fitter.search, every, [settings.search.genomes] * len(every), advance)
+    svms, sizes = (
+        dict(zip(every, found, strict=True)),
+        {f: settings.training.epochs * len(f.split.train) for f in every},
+    )
 
     fitted: dict[str, FittedEnsemble] = {}
-    patches = settings.training.epochs * sum(len(split.train) for p in plan for split in mine[p])
-    with track("Training CNNs", patches) as advance:
+    with track("Training CNNs", sum(sizes.values())) as advance:
         for p in plan:
             origin, parents = None, []
             if p.name in outside:
@@ -58,12 +61,12 @@ def fit_ensembles(
             elif p.parent:
                 # Fold k starts from the parent's fold k, the only one that never saw fold k's test patients.
                 origin, parents = p.parent, fitted[p.parent].members
-            starts = [parents[k % len(parents)].weights if parents else None for k in range(len(splits))]
-            folds = [
-                fit_fold(data, split, svm, names[p], len(p.modalities), start, settings, rng, device, advance)
-                for split, svm, start in zip(mine[p], svms[p], starts, strict=True)
+            ready = [
+                replace(fold, svm=svms[fold], start=parents[k % len(parents)].weights if parents else None)
+                for k, fold in enumerate(mine[p])
             ]
-            fitted[p.name] = _pooled(data, folds, names[p], origin, settings)
+            folds = each_on_a_machine(fitter.fit, ready, [sizes[fold] for fold in mine[p]], advance)
+            fitted[p.name] = _pooled(data, folds, ready[0].names, origin, settings)
     return fitted
 
 

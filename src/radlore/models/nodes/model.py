@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,15 +23,15 @@ from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
 from radlore.models.baselines import Baselines
 from radlore.models.contract import Explainer, Saliency
+from radlore.models.fitting import computing, patch_set
 from radlore.models.linear import OddsModel
 from radlore.models.nodes.fusion import Fusion
 from radlore.models.nodes.member import Member
-from radlore.models.nodes.node import Node, read_node
+from radlore.models.nodes.node import Node, node_reader
 from radlore.models.nodes.settings import NodeSettings
-from radlore.models.patching import patch_set
 from radlore.models.record import Record, flags
 from radlore.nets import inference
-from radlore.nets.devices import choose_device, computing
+from radlore.nets.devices import choose_device
 from radlore.runtime.progress import track
 
 PET_CT = "pet-ct"
@@ -76,7 +75,7 @@ class NodeModel:
         return self.results(self.read(cohort, refused, jobs), sites, where, jobs)
 
     def read(self, cohort: Cohort, refused: dict[int, DataError], jobs: int | None) -> list[Outcome]:
-        work = partial(read_node, settings=self.description.settings, use_pet=PET_CT in self.members)
+        work = node_reader(self.description.settings, use_pet=PET_CT in self.members)
         return map_lesions(work, cohort.lesions, jobs=jobs, description="Reading scans", refused=refused)
 
     def results(self, outcomes: list[Outcome], sites: NDArray, device: torch.device, jobs: int | None) -> pd.DataFrame:
@@ -130,13 +129,17 @@ class NodeModel:
         """For the CNN of the model that scores each node: the gradient of its log odds."""
         (sites, refused), settings = self.admit(cohort), self.description.settings
         site_of = {lesion.row: site for lesion, site in zip(cohort.lesions, sites, strict=True)}
-        networks = {name: [m.network(settings, device) for m in members] for name, members in self.members.items()}
+        networks = {
+            name: [inference.frozen(m.network(settings, device)) for m in members]
+            for name, members in self.members.items()
+        }
+        read = node_reader(settings, use_pet=PET_CT in self.members)
 
         def explain(scans: Scans) -> Saliency:
-            node = read_node(scans, settings, use_pet=PET_CT in self.members)
+            node = read(scans)
             name = PET_CT if "pet" in node.modalities else self.description.ct_models[site_of[scans.lesion.row]]
             patches = patch_set([node.patch], settings.patch)
-            gradient = np.mean([inference.saliency(network, patches, 0) for network in networks[name]], axis=0)
+            gradient = inference.saliency(networks[name], patches, 0).mean(axis=0)
             slope = self.description.models[name].fusion.cnn.slope
             return Saliency(
                 node.patch.grid, dict(zip(node.modalities, slope * gradient[-len(node.modalities) :], strict=True))

@@ -1,7 +1,8 @@
 """From one node's scans to what both classifiers see. Training and prediction both come here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from numpy.typing import ArrayLike
 
@@ -9,10 +10,10 @@ from radlore.core.cohort import Modality
 from radlore.core.errors import DataError, warn
 from radlore.core.units import require_coverage
 from radlore.core.volume import Mask
+from radlore.io.remembering import remembered
 from radlore.io.scans import Scans
 from radlore.models.nodes.settings import Calling, NodeSettings
-from radlore.models.patching import Channel, Patch, make_patch, patch_set
-from radlore.nets.patches import PatchSet
+from radlore.models.patching import Channel, Patch, make_patch
 from radlore.radiomics.axial import axial_section
 from radlore.radiomics.engine import extract
 from radlore.radiomics.formulas import Features
@@ -37,6 +38,11 @@ class Node:
     size: Size
 
 
+def node_reader(settings: NodeSettings, *, use_pet: bool, margin: ArrayLike = 0) -> Callable[[Scans], Node]:
+    work = partial(read_node, settings=settings, use_pet=use_pet, margin=margin)
+    return remembered(work, ["ct", "pet"] if use_pet else ["ct"])
+
+
 def read_node(scans: Scans, settings: NodeSettings, *, use_pet: bool, margin: ArrayLike = 0) -> Node:
     mask = scans.mask
     if mask.count < _FEWEST_VOXELS:
@@ -56,11 +62,6 @@ def read_node(scans: Scans, settings: NodeSettings, *, use_pet: bool, margin: Ar
         for name, value in extract(scans.image(modality), mask, settings.features, modality).items()
     }
     return Node(modalities, patch, features, _measure(mask, settings.calling))
-
-
-def patches_of(nodes: Sequence[Node], images: int, settings: NodeSettings) -> PatchSet:
-    """For a network of one image or two. The PET comes last, so that a CT-only network can leave it off."""
-    return patch_set([node.patch for node in nodes], settings.patch, slice(settings.network.sees_contour + images))
 
 
 def _measure(mask: Mask, calling: Calling) -> Size:

@@ -8,21 +8,21 @@ import numpy as np
 
 from radlore.core.coding import column_and_value
 from radlore.core.covariates import define_covariates
-from radlore.core.errors import DataError
 from radlore.io.settings_files import resolve
 from radlore.io.tables import CohortSource, read_cohort
-from radlore.models import intake
-from radlore.models.loading import load_model
+from radlore.models import intake, origin
+from radlore.models.fitting import computing
 from radlore.models.nodes import transfer
 from radlore.models.nodes.data import gather, read_labels
 from radlore.models.nodes.ensembles import fit_ensembles
+from radlore.models.nodes.fold import Fitter
 from radlore.models.nodes.model import Description, NodeModel
 from radlore.models.nodes.plan import plan_models, pool_sites
 from radlore.models.nodes.settings import PRESETS, NodeSettings
 from radlore.models.nodes.validation import out_of_fold
 from radlore.models.study import Study
-from radlore.nets.devices import choose_device, computing
-from radlore.runtime.executor import cores
+from radlore.nets.devices import choose_device
+from radlore.runtime.cache import Cache
 
 _COLUMNS = ("label", "benign", "site", "centre")
 
@@ -69,7 +69,11 @@ class NodeClassifier:
     ) -> NodeModel:
         """Train each model in each fold. The result's `validation` is the out-of-fold record."""
         intake.check_run(self.folds, seed)
-        cohort, where, source = read_cohort(cohort), choose_device(device), self._source()
+        cohort, where, source = (
+            read_cohort(cohort),
+            choose_device(device),
+            origin.source_of(self.start_from, NodeModel, "nodes"),
+        )
         settings = self._settings(source)
         covariates = define_covariates(cohort, self.covariates, [column_and_value(cohort, self.label)[0]])
         study = Study.read(
@@ -85,11 +89,10 @@ class NodeClassifier:
         plan = plan_models(data, splits, pools, settings.least_patients)
         starts = transfer.starting_points(source, data, plan) if source else {}
         with computing(jobs):
-            fitted = fit_ensembles(data, splits, plan, starts, settings, training_rng, where, cores(jobs))
-            record = data.record(splits, [patch.measures for patch in data.patches])
-            record["fingerprints"] = sorted(
-                {*record["fingerprints"], *(source.description.fingerprints if source else ())}
+            fitted = fit_ensembles(
+                Fitter(data, settings, where, jobs, Cache.chosen()), splits, plan, starts, training_rng
             )
+            record = data.record(splits, [p.measures for p in data.patches], source.description if source else None)
             description = Description(
                 columns={name: getattr(self, name) for name in _COLUMNS} | {"split_by": study.partition.column},
                 seed=seed,
@@ -103,14 +106,8 @@ class NodeClassifier:
             model = NodeModel(description, members, baselines)
             return replace(model, validation=out_of_fold(model, data, splits, plan, fitted, where, interval_rng))
 
-    def _source(self) -> NodeModel | None:
-        source = load_model(self.start_from) if isinstance(self.start_from, str | Path) else self.start_from
-        if source is not None and not isinstance(source, NodeModel):
-            raise DataError(f"{self.start_from} is not a node classifier. Give one that 'train nodes' made.")
-        return source
-
     def _settings(self, source: NodeModel | None) -> NodeSettings:
         settings = source.description.settings if source and self.settings is None else resolve(self.settings, PRESETS)
         if source:
-            transfer.require_same_network(source, settings)
+            origin.require_same(source.description.settings, settings, "patch", "network")
         return settings if self.epochs is None else settings.changed(training={"epochs": self.epochs})

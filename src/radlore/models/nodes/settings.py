@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from radlore.core.settings import Settings
 from radlore.models.patching import PatchSettings
-from radlore.nets.node_cnn import NodeNetwork
-from radlore.nets.settings import Augmentation, Training
+from radlore.nets.settings import Augmentation, NodeNetwork, Training
+from radlore.nets.shapes import final_shape
 from radlore.radiomics.presets import INRT_AIR, NODES
 from radlore.radiomics.settings import FeatureSettings
 from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA
@@ -26,6 +26,10 @@ class Search(Settings):
     """The range of the SVM's C."""
     log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA
     """The range of its gamma, for features of unit variance. A low one keeps the boundary nearly flat."""
+
+    @property
+    def genomes(self) -> int:
+        return self.population * (self.generations + 1)
 
 
 class Calling(Settings):
@@ -47,6 +51,8 @@ class NodeSettings(Settings):
 
     least_patients: int = Field(20, ge=1)
     """A site with fewer labelled patients uses the all-patient model; with fewer PETs there is no PET-CT model."""
+    size_first: bool
+    """The CNN's log odds are added to those of a logistic regression on log volume, so it learns only the rest."""
     fine_tuning_rate: float = Field(0.5, gt=0, le=1)
     """A network that starts from trained weights takes this share of the learning rate."""
     patch: PatchSettings
@@ -64,12 +70,13 @@ class NodeSettings(Settings):
 
     @model_validator(mode="after")
     def _patch_fits_network(self) -> Self:
-        if min(self.network.final_shape(self.patch.shape)) < 1:
+        if min(final_shape(self.patch.shape)) < 1:
             raise ValueError("patch.shape needs 24 voxels or more each way")
         return self
 
 
 _PAPER = NodeSettings(
+    size_first=False,
     patch=PatchSettings(shape=(64, 64, 48), spacing_mm=(0.5, 0.5, 0.5), ct_window_hu=(-1000, 400)),
     network=NodeNetwork(channels=(64,) * 11 + (32,), sees_contour=False, dense=256, dropout=0.05),
     training=Training(
@@ -85,6 +92,7 @@ _PAPER = NodeSettings(
 )
 
 _DEFAULT = _PAPER.changed(
+    size_first=True,
     patch={"shape": (32, 32, 24), "spacing_mm": (1, 1, 1)},
     search={"log2_c": (-2, 3), "log2_gamma": (-11, -8)},
     network={"channels": (16,) * 5 + (32,) * 7, "sees_contour": True, "dense": 64, "dropout": 0},

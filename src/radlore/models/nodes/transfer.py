@@ -7,17 +7,7 @@ from radlore.models.nodes.data import NodeData
 from radlore.models.nodes.member import Member
 from radlore.models.nodes.model import PET_CT, NodeModel
 from radlore.models.nodes.plan import Planned
-from radlore.models.nodes.settings import NodeSettings
 from radlore.runtime.progress import log
-
-
-def require_same_network(source: NodeModel, settings: NodeSettings) -> None:
-    for group in ("patch", "network"):
-        if getattr(source.description.settings, group) != getattr(settings, group):
-            raise DataError(
-                f"The [{group}] settings differ from those of the model to start from, whose weights would not fit. "
-                "Copy them from its model.json, or leave --settings out."
-            )
 
 
 def starting_points(source: NodeModel, data: NodeData, plan: Sequence[Planned]) -> dict[str, tuple[str, list[Member]]]:
