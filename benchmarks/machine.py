@@ -23,7 +23,7 @@ def radlore(*arguments):
     process = psutil.Popen([sys.executable, "-m", "radlore", *map(str, arguments)], stdout=subprocess.DEVNULL)
     while True:
         try:
-            if process.wait(0.25) not in (0, 1):
+            if process.wait(0.1) not in (0, 1):
                 raise SystemExit(f"radlore {arguments[0]} failed")
             return time.perf_counter() - started, peak / 1e9
         except psutil.TimeoutExpired:

@@ -2,7 +2,7 @@
 
     PYTHONPATH=src python benchmarks/networks.py [--device cuda] [--threads N] [--precision float32] [CASE ...]
 
-It needs only torch and NumPy. Each side runs in a process of its own, so neither inherits the other's memory.
+On a GPU it needs only torch and NumPy. Each side runs in a process of its own, so neither inherits the other's memory.
 """
 
 import argparse
@@ -13,9 +13,9 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
-import plain_networks as plain
 import torch
 
+import plain_networks as plain
 from radlore.core.splits import Split
 from radlore.nets import devices, inference
 from radlore.nets.deep_profiler import DeepProfilerNet, MultiTaskLoss
@@ -41,10 +41,10 @@ RENORMALISE_ON = {"profiler": 48, "nodes": 64}
 LESIONS = {"profiler": (128, 32), "nodes": (400, 96), "trial": (0, 4)}
 
 
-def builders(name):
+def builders(name, conditioned=True):
     """Of radlore's network and the plain one."""
     if name == "profiler":
-        return partial(DeepProfilerNet, CHANNELS, FEATURES, conditioned=True), partial(
+        return partial(DeepProfilerNet, CHANNELS, FEATURES, conditioned=conditioned), partial(
             plain.DeepProfiler, CHANNELS, FEATURES
         )
     size = SimpleNamespace(**NETWORKS[name])
@@ -59,7 +59,8 @@ def recipe(name, precision, epochs):
     return SimpleNamespace(**shared, **own, epochs=epochs, settle=0, capture=True)
 
 
-def task(name, how, rng):
+def task(name, how):
+    rng = np.random.default_rng(0)
     (training, validation), shape = LESIONS[name], SHAPES[name]
     count, sides = training + validation, shape + 2 * margin_needed(how.augmentation, shape, (1, 1, 1))
     voxels = [rng.standard_normal((2, *sides), np.float32).astype(np.float16) for _ in range(count)]
@@ -78,7 +79,7 @@ def measure(case, side, device, precision):
     """Lesions a second, in the best pass after the first. Training counts its training lesions alone."""
     (name, work), rng, ends = case.split("-"), np.random.default_rng(0), []
     how, (mine, theirs) = recipe(name, precision, 3 if device.type == "cpu" else 10), builders(name)
-    patches, loss, split = task(name, how, rng)
+    patches, loss, split = task(name, how)
     tensors = [torch.from_numpy(voxels).float() for voxels in patches.surroundings] if side == "plain" else None
 
     def mark():

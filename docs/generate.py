@@ -1,8 +1,11 @@
-"""Write feature-reference.md from the engine's own tables: python docs/generate.py"""
+"""Write the two reference pages from the code's own tables: python docs/generate.py"""
 
+import json
 from itertools import groupby
 from pathlib import Path
 
+import radlore as rl
+from radlore.core.settings import Settings
 from radlore.radiomics.catalogue import EXTRAS, catalogue
 from radlore.radiomics.pyradiomics.names import tags
 
@@ -13,6 +16,11 @@ Initiative (CC BY 4.0), whose reference manual defines each feature under its co
 IBSI's. The last column gives PyRadiomics' nearest feature, whose value follows [its own conventions](pyradiomics.md).
 
 A column is a filter's name if there is one, the tag, and for texture an aggregation: `log_1.5mm_cm_contrast_3D_avg`.
+"""
+SETTINGS_HEAD = """# Settings reference
+
+Made by `python docs/generate.py`. In a [settings file](runs.md#settings), `training.epochs` is `epochs` under
+`[training]`. Filters have [a table of their own](features.md#filters).
 """
 DIRECTED = "Ends in `_2D_avg`, `_2D_comb`, `_2_5D_avg`, `_2_5D_comb`, `_3D_avg` or `_3D_comb`."
 UNDIRECTED = "Ends in `_2D`, `_2_5D` or `_3D`."
@@ -33,7 +41,7 @@ FAMILIES = {
 }
 
 
-def page() -> str:
+def features_page() -> str:
     rows = catalogue() | {tag: ("", f"{name} (only when `only` names it)") for tag, name in EXTRAS.items()}
     lines, family_of = [HEAD], lambda tag: tag.partition("_")[0]
     for family, members in groupby(sorted(rows, key=lambda tag: list(FAMILIES).index(family_of(tag))), family_of):
@@ -55,5 +63,38 @@ def page() -> str:
     return "\n".join(lines)
 
 
+def settings_page() -> str:
+    lines = [SETTINGS_HEAD]
+    for title, kind, names in [
+        ("Deep Profiler", "outcome", ("default", "paper")),
+        ("Node classifier", "nodes", ("default", "paper")),
+        ("Features", "features", ("ibsi", "ibsi-native")),
+        ("PyRadiomics' parameters", "features", ("pyradiomics",)),
+    ]:
+        header = f"| setting | {' | '.join(f'`{name}`' for name in names)} | meaning |"
+        lines += [f"## {title}\n", header, "|---" * (len(names) + 2) + "|"]
+        lines += [*setting_rows([rl.preset(kind, name) for name in names]), ""]
+    return "\n".join(lines)
+
+
+def setting_rows(presets: list[Settings], prefix: str = "") -> list[str]:
+    rows = []
+    for name, field in type(presets[0]).model_fields.items():
+        values, meaning = [getattr(preset, name) for preset in presets], " ".join((field.description or "").split())
+        if name in ("features", "pet", "image"):
+            rows.append(
+                f"| `{name}` |{' |' * len(values)} {meaning} As under {'Features' if name == 'features' else '`ct`'}. |"
+            )
+        elif isinstance(values[0], Settings):
+            rows += setting_rows(values, f"{prefix}{name}.")
+        else:
+            shown = (json.dumps(value).replace("Infinity", "inf") for value in values)
+            rows.append(f"| `{prefix}{name}` | {' | '.join(shown)} | {meaning} |")
+    return rows
+
+
+PAGES = {"feature-reference.md": features_page, "settings-reference.md": settings_page}
+
 if __name__ == "__main__":
-    Path(__file__).with_name("feature-reference.md").write_text(page(), encoding="utf-8")
+    for file, page in PAGES.items():
+        Path(__file__).with_name(file).write_text(page(), encoding="utf-8")

@@ -4,6 +4,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+import networks
 import radlore as rl
 from radlore.nets.deep_profiler import DeepProfilerNet
 from radlore.nets.node_cnn import NodeNet
@@ -31,7 +32,19 @@ def test_conditioned_heads_add_no_parameter():
 def test_the_node_network_has_12_convolutions_2_pools_and_2_dense_layers(preset, least_gflop, most_gflop):
     settings = rl.preset("nodes", preset)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network = NodeNet(settings.network, 2, settings.patch.shape).eval()
-        assert network(torch.zeros(1, 2 + settings.network.sees_contour, *settings.patch.shape)).shape == (1, 1)
+        network = NodeNet(settings.network, 2, settings.patch.shape).eval().to("meta")
+        assert network.head(
+            network.encoder(torch.zeros(1, 2 + settings.network.sees_contour, *settings.patch.shape, device="meta"))
+        ).shape == (1, 1)
     assert [len(layers(network, kind)) for kind in (nn.Conv3d, nn.MaxPool3d, nn.Linear)] == [12, 2, 2]
     assert least_gflop < counter.get_total_flops() / 1e9 < most_gflop
+
+
+def test_the_benchmark_measures_the_presets():
+    presets = {"profiler": rl.preset("outcome"), "nodes": rl.preset("nodes"), "trial": rl.preset("nodes", "paper")}
+    assert {name: preset.patch.shape for name, preset in presets.items()} == networks.SHAPES
+    assert {name: presets[name].network.model_dump() for name in networks.NETWORKS} == networks.NETWORKS
+    assert presets["profiler"].channels == networks.CHANNELS
+    for name, augmentation in networks.AUGMENTATION.items():
+        how = presets[name].training
+        assert (how.augmentation.model_dump(), how.renormalise_on) == (augmentation, networks.RENORMALISE_ON[name])

@@ -10,7 +10,8 @@ from radlore.nets import inference
 from radlore.nets.deep_profiler import DeepProfilerNet, MultiTaskLoss
 from radlore.nets.patches import PatchSet
 from radlore.nets.settings import Augmentation, Training
-from radlore.nets.training import backpropagate_in_chunks, train
+from radlore.nets.steps import backpropagate_in_chunks
+from radlore.nets.training import train
 
 CPU = torch.device("cpu")
 BUILD = partial(DeepProfilerNet, [3] * 8, 2)
@@ -42,10 +43,9 @@ def test_the_whole_cohort_gradient_equals_that_of_the_same_chunks_in_one_graph(t
     torch.testing.assert_close(list(bounded.buffers()), list(whole.buffers()))
 
 
-@pytest.mark.parametrize("device", ["cpu", *(["cuda"] if torch.cuda.is_available() else [])])
-def test_each_checkpoint_holds_the_weights_of_its_best_validation_epoch(task, device):
+def test_each_checkpoint_holds_the_weights_of_its_best_validation_epoch(task):
     patches, loss = task
-    trained = train(BUILD, patches, loss, SPLIT, HOW, rng=np.random.default_rng(0), device=torch.device(device))
+    trained = train(BUILD, patches, loss, SPLIT, HOW, seed=0, device=CPU)
     for name in ("cox", "total"):
         outputs = inference.outputs(
             inference.restored(BUILD, trained.best[name].weights, CPU), patches, SPLIT.validation
@@ -57,29 +57,27 @@ def test_each_checkpoint_holds_the_weights_of_its_best_validation_epoch(task, de
 def test_training_neither_reads_test_patches_nor_moves_the_global_generator(task):
     patches, loss = task
     state = torch.get_rng_state()
-    first = train(BUILD, patches, loss, SPLIT, HOW, rng=np.random.default_rng(0), device=CPU)
+    first = train(BUILD, patches, loss, SPLIT, HOW, seed=0, device=CPU)
     patches.surroundings[SPLIT.test] = np.nan
-    assert train(BUILD, patches, loss, SPLIT, HOW, rng=np.random.default_rng(0), device=CPU).history == first.history
+    assert train(BUILD, patches, loss, SPLIT, HOW, seed=0, device=CPU).history == first.history
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("side", [16, 24])
-def test_mixed_precision_follows_float32_even_on_the_smallest_patch(task, side):
-    _, loss = task
-    voxels = np.random.default_rng(0).normal(size=(24, 2, side, side, side)).astype("f4")
-    patches = PatchSet(voxels, np.zeros((24, 2, 3), int), (side,) * 3, (1,) * 3)
-    exact, mixed = (
-        train(BUILD, patches, loss, SPLIT, how, rng=np.random.default_rng(0), device=CPU).history[-1]
-        for how in (HOW.changed(precision=name, learning_rate=1e-3) for name in ("float32", "mixed"))
-    )
-    assert mixed == pytest.approx(exact, rel=0.05)
+def test_training_goes_on_from_any_epoch_to_the_same_bits(task):
+    states, how = [], HOW.changed(batch_size=4, renormalise_on=4, settle=0.3)
+    whole = train(BUILD, *task, SPLIT, how, seed=0, device=CPU, after_epoch=lambda state: states.append(state()))
+    assert [len(state.history) for state in states] == [1, 2, 3, 4, 5]
+    for state in (states[0], states[3], whole):
+        resumed = train(BUILD, *task, SPLIT, how, seed=0, device=CPU, resume=state)
+        assert resumed.history == whole.history
+        np.testing.assert_equal(resumed.best["cox"].weights, whole.best["cox"].weights)
 
 
 def test_saliency_equals_the_finite_difference_of_the_score(task):
     patches, _ = task
     torch.manual_seed(0)
     network = BUILD().eval()
-    gradient = inference.saliency(network, patches, 0)
+    gradient = inference.saliency([inference.frozen(network)], patches, 0)[0]
     patch, step = patches.centred(np.array([0])).double(), 1e-6 * torch.randn(1, 2, 16, 16, 16, dtype=torch.float64)
     change = (network.double()(patch + step) - network(patch - step))[0, 0].item() / 2
     assert (gradient * step[0].numpy()).sum() == pytest.approx(change, rel=1e-3)

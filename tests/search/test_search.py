@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import radlore as rl
+from radlore.search import estimator
 from radlore.search.fitness import decisions
 from radlore.search.immune import Space, clone, immune_search
 from radlore.search.pareto import crowding, dominates, fronts
@@ -95,3 +96,13 @@ def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
 def test_it_is_a_scikit_learn_estimator():
     results = check_estimator(rl.ImmuneSVM(population=10, generations=2, random_state=0), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_a_large_table_is_searched_on_a_sample_that_keeps_the_rare_class(monkeypatch):
+    seen, fitness = [], estimator.fitness
+    monkeypatch.setattr(estimator, "fitness", lambda x, y, *rest: seen.append(y) or fitness(x, y, *rest))
+    table = np.random.default_rng(0).normal(size=(900, 6))
+    label = table[:, 0] > np.sort(table[:, 0])[-31]
+    search = rl.ImmuneSVM(population=10, generations=3, search_rows=100, random_state=0).fit(table, label)
+    assert (len(seen[0]), seen[0].sum()) == (100, 30) and search.support_[0]
+    assert search.predict_proba(table)[:, 1].mean() == pytest.approx(label.mean(), abs=0.02)

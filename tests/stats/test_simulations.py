@@ -52,10 +52,10 @@ def test_risk_never_falls_as_the_image_score_rises():
 
 
 def test_a_covariate_that_only_marks_the_hospital_gets_no_weight():
-    data = trial(3000, np.random.default_rng(0))
-    centre = np.arange(3000) % 2
+    data = trial(20_000, np.random.default_rng(0))
+    centre = np.arange(20_000) % 2
     survival = replace(data.survival, time=data.survival.time * (1 + 2 * centre))
-    marker = (centre + np.random.default_rng(1).normal(0, 0.3, 3000))[:, None]
+    marker = (centre + np.random.default_rng(1).normal(0, 0.3, 20_000))[:, None]
     pooled, within = (
         RiskStage.pooled(data.score, replace(data.evidence, clinical=marker, strata=strata), survival.cause_specific())
         for strata in (0 * centre, centre)

@@ -14,6 +14,7 @@ import radlore as rl
 from radlore.cli import options, prepare, train, validate
 from radlore.cli.printing import finish_table, summarise_run
 
+_INTERRUPTED = 130
 _ORDER = [
     "demo",
     "index",
@@ -177,6 +178,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the console cannot show
     try:
         app(prog_name="radlore")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            echo("Interrupted. The same command goes on from what is in the cache.", err=True)
+        raise
     except rl.DataError as error:
         echo(f"Error: {error}", err=True)
         sys.exit(2)

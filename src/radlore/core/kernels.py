@@ -26,9 +26,9 @@ def summing_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract"})
 
 
-def kernel_for(signature: str) -> Callable[[Function], Function]:
-    """A kernel for these types alone, which is compiled or loaded on import."""
-    return lambda function: _compiled(function, signature, fastmath=False)
+def kernel_for(*signature: str, **options: Any) -> Callable[[Function], Function]:
+    """A kernel with these of numba's options. With a signature, it is compiled or loaded on import, for that alone."""
+    return lambda function: _compiled(function, *signature, **{"fastmath": False} | options)
 
 
 def _compiled(function: Function, *signature: str, **options: Any) -> Function:

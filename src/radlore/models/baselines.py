@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from radlore.core.covariates import Covariate
+from radlore.core.errors import DataError
 from radlore.models import store
 from radlore.models.linear import HazardModel, OddsModel, per_deviation
 from radlore.search.svm import Scaling
@@ -29,6 +31,12 @@ class Evidence:
     clinical: NDArray
     features: NDArray
     strata: NDArray
+
+    @classmethod
+    def blank(cls, covariates: Sequence[Covariate], features: int) -> Evidence:
+        """Of one lesion, to try a loaded model on."""
+        clinical = np.zeros((1, sum(len(covariate.levels) or 1 for covariate in covariates)))
+        return cls(np.ones(1), clinical, np.zeros((1, features)), np.zeros(1))
 
     def __getitem__(self, rows: NDArray) -> Evidence:
         return Evidence(self.volume_mm3[rows], self.clinical[rows], self.features[rows], self.strata[rows])
@@ -68,6 +76,15 @@ class Baselines(Generic[Kind]):
     def from_arrays(cls, arrays: dict[str, NDArray], kind: type[Kind]) -> Baselines[Kind]:
         names = ["volume", "radiomics", *(["clinical"] if "clinical/mean" in arrays else [])]
         return cls(Scaling(**store.under("scaling", arrays)), {n: kind(**store.under(n, arrays)) for n in names})
+
+
+def feature_matrix(lesions: Sequence[Mapping[str, float]], names: Sequence[str]) -> NDArray:
+    try:
+        return np.array([[features[name] for name in names] for features in lesions]).reshape(len(lesions), len(names))
+    except KeyError as error:
+        raise DataError(
+            f"The model needs the feature {error}, which its own settings do not give. Train it again."
+        ) from None
 
 
 def feature_priors(scaling: Scaling) -> list[NDArray]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from radlore.core.errors import DataError
 from radlore.core.settings import Settings
@@ -59,6 +59,12 @@ def load(path: Path) -> tuple[str, Any, dict[str, NDArray]]:
 def checksum(description: Any, weights: bytes) -> str:
     """Against accidents, such as one changed digit. It does not show who made the model."""
     return hashlib.sha256(json.dumps(description).encode() + weights).hexdigest()
+
+
+def require_numbers(*values: ArrayLike) -> None:
+    """Of a model that is being loaded: its weights, and what it makes of a blank lesion."""
+    if not all(np.isfinite(value).all() for value in values):
+        raise ValueError("it holds or gives values that are not numbers")
 
 
 def nested(prefix: str, arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:

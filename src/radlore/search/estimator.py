@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from radlore.core.errors import DataError
 from radlore.core.splits import deal
 from radlore.search.fitness import decisions, fitness
-from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA, Genomes, Space, immune_search
+from radlore.search.immune import SEARCH_ROWS, WIDE_LOG2_C, WIDE_LOG2_GAMMA, Genomes, Space, immune_search
 from radlore.search.smo import fit_svm, rbf_kernel
 from radlore.search.svm import PlainSvm, Scaling
 from radlore.stats.calibration import Calibration
@@ -33,6 +33,8 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         generations: rounds of cloning, mutation and selection.
         cv: folds on which genomes are scored; fewer when a class has fewer groups.
         log2_c, log2_gamma: the ranges searched. A low gamma keeps the boundary nearly flat.
+        search_rows: genomes are scored on at most this many rows, since their cost grows with the square. The
+            winner is fitted and calibrated on all.
         n_jobs: threads; -1 for all. The result does not depend on it.
         random_state: the seed.
 
@@ -52,6 +54,7 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         cv: int = 5,
         log2_c: tuple[float, float] = WIDE_LOG2_C,
         log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA,
+        search_rows: int = SEARCH_ROWS,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -60,6 +63,7 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         self.cv = cv
         self.log2_c = log2_c
         self.log2_gamma = log2_gamma
+        self.search_rows = search_rows
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -80,9 +84,9 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         if not len(scaling.columns):
             raise DataError("No feature varies between the rows, so there is nothing to learn from.")
         features, space = scaling(table), Space(len(scaling.columns), self.log2_c, self.log2_gamma)
-        with fitness(
-            features, positive, deal(patients, [positive], folds, rng), effective_n_jobs(self.n_jobs)
-        ) as score:
+        few = _sample(positive, self.search_rows, rng)
+        dealt = deal(patients[few], [positive[few]], folds, rng)
+        with fitness(features[few], positive[few], dealt, effective_n_jobs(self.n_jobs)) as score:
 
             def evaluate(genomes: Genomes) -> NDArray:
                 if advance:
@@ -128,8 +132,8 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         return tags
 
     def _checked(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> tuple[NDArray, NDArray, NDArray, int]:
-        if self.population < 2 or self.generations < 0 or self.cv < 2:
-            raise DataError("population and cv must be 2 or more, and generations 0 or more.")
+        if self.population < 2 or self.generations < 0 or self.cv < 2 or self.search_rows < 100:
+            raise DataError("population and cv must be 2 or more, generations 0 or more, and search_rows 100 or more.")
         if not all(-30 <= low <= high <= 15 for low, high in (self.log2_c, self.log2_gamma)):
             raise DataError("log2_c and log2_gamma must each go from low to high, within -30 to 15.")
         table, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
@@ -148,3 +152,13 @@ class ImmuneSVM(ClassifierMixin, BaseEstimator):
         if folds < 2:
             raise DataError("Each class needs rows from at least two groups, so that one can be held out.")
         return table, positive, patients, folds
+
+
+def _sample(positive: NDArray, most: int, rng: np.random.Generator) -> NDArray:
+    """As even between the classes as it can be; they are weighted equally in any case."""
+    if len(positive) <= most:
+        return np.arange(len(positive))
+    rank = np.empty(len(positive), int)
+    for rows in (positive, ~positive):
+        rank[rows] = rng.permutation(np.count_nonzero(rows))
+    return np.sort(rank.argsort(kind="stable")[:most])

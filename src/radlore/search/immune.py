@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from radlore.search.pareto import crowding, fronts
 
+SEARCH_ROWS = 1500
 WIDE_LOG2_C, WIDE_LOG2_GAMMA = (-5.0, 9.0), (-13.0, 0.0)
 
 _FIRST_SHARE_ON = 0.25

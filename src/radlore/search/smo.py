@@ -6,8 +6,9 @@ decision values fall out of the gradient. Every loop over rows is written so tha
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from radlore.core.kernels import kernel_for
 
 _TOLERANCE = 1e-3  # LIBSVM's
 _BARRED = np.float32(1e9)
@@ -22,7 +23,7 @@ def rbf_kernel(features: NDArray, gamma: float) -> NDArray:
     return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)
 
 
-@njit(cache=True, nogil=True)
+@kernel_for()
 def held_out_decisions(kernel: NDArray, positive: NDArray, fold: NDArray, cost: float) -> NDArray:
     """Each row's decision value from the SVM of the other folds."""
     decision = np.empty(len(fold))
@@ -34,7 +35,7 @@ def held_out_decisions(kernel: NDArray, positive: NDArray, fold: NDArray, cost: 
     return decision
 
 
-@njit(cache=True, nogil=True)
+@kernel_for()
 def fit_svm(kernel: NDArray, positive: NDArray, used: NDArray, cost: float) -> tuple[NDArray, NDArray, float]:
     """The SVM of the `used` rows, with the classes weighted equally: coefficients, every row's decision, and bias."""
     n, rows, positives = len(used), 0, 0
@@ -55,7 +56,7 @@ def fit_svm(kernel: NDArray, positive: NDArray, used: NDArray, cost: float) -> t
     return coefficient, decision, bias
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel_for(fastmath={"contract"})
 def _solve(kernel: NDArray, low: NDArray, high: NDArray, coefficient: NDArray, residual: NDArray) -> np.floating:
     """Find coefficients b, from `low` to `high` and summing to 0, that maximise b.y - b.K.b / 2.
 
@@ -86,19 +87,19 @@ def _solve(kernel: NDArray, low: NDArray, high: NDArray, coefficient: NDArray, r
         step = min(room_i, room_j, (top - residual[j]) / (2.000002 - 2 * row_i[j]))
         coefficient[i] += step
         coefficient[j] -= step
-        for k in (i, j):
+        for moved in (i, j):
             # With a small C every coefficient ends on a bound, and a range of biases is optimal. One left just off
             # its bound by rounding would pick an end of that range, as happens in LIBSVM, rather than the middle.
-            near = 1e-9 * (high[k] - low[k])
-            no_rise[k] = _BARRED * (coefficient[k] >= high[k] - near)
-            no_fall[k] = _BARRED * (coefficient[k] <= low[k] + near)
+            near = 1e-9 * (high[moved] - low[moved])
+            no_rise[moved] = _BARRED * (coefficient[moved] >= high[moved] - near)
+            no_fall[moved] = _BARRED * (coefficient[moved] <= low[moved] + near)
         change = np.float32(step)
         for k in range(n):
             residual[k] -= change * (row_i[k] - row_j[k])
     return (top + bottom) / 2
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel_for(inline="always")
 def _largest(values: NDArray) -> np.float32:
     # LLVM vectorises a maximum of integers but not of floats. Flipping a negative float's other bits makes
     # the two orders agree, and flipping again undoes it.
@@ -108,7 +109,7 @@ def _largest(values: NDArray) -> np.float32:
     return np.int32(best ^ (best >> 31 & 0x7FFFFFFF)).view(np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel_for(inline="always")
 def _first_largest(values: NDArray) -> np.int32:
     largest, first = _largest(values), np.int32(len(values) - 1)
     for k in range(len(values)):

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from radlore.core.kernels import kernel
 from radlore.core.survival import Survival
 from radlore.stats.bootstrap import Statistic, ratio
 from radlore.stats.censoring import Censoring
@@ -44,13 +44,16 @@ def weighted_c(
     ]
 
     def index(later: NDArray, earlier: NDArray) -> NDArray:
-        counts = sum(_pairs(*part, later.take(rows, axis=1), earlier.take(rows, axis=1)) for rows, *part in parts)
-        return ratio(*np.transpose(counts))
+        counts = [
+            _pairs(rank, time, event, later.take(rows, axis=1), earlier.take(rows, axis=1))
+            for rows, rank, time, event in parts
+        ]
+        return ratio(*np.sum(counts, axis=0).T)
 
     return index
 
 
-@njit(cache=True)
+@kernel
 def _pairs(rank: NDArray, time: NDArray, event: NDArray, later: NDArray, earlier: NDArray) -> NDArray:
     """The concordant and the comparable weight, for each row of weights.
 

@@ -16,6 +16,7 @@ from pydantic import Field, PositiveFloat
 
 from radlore.core.cohort import Cohort
 from radlore.core.covariates import Clinical
+from radlore.core.follow_up import DAYS_PER_UNIT
 from radlore.core.horizons import Horizons, read_horizons, require_within
 from radlore.core.settings import Settings
 from radlore.core.validation import Validation
@@ -23,6 +24,7 @@ from radlore.io.lesions import Outcome, outcome_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
+from radlore.models.baselines import Evidence, feature_matrix
 from radlore.models.contract import Explainer, Saliency
 from radlore.models.deep_profiler.blend import Blend
 from radlore.models.deep_profiler.lesion import CHANNELS, read_scans
@@ -133,9 +135,19 @@ class DeepProfilerModel:
     def from_stored(cls, description: Any, arrays: dict[str, NDArray]) -> DeepProfilerModel:
         folds = {name: array for name, array in arrays.items() if name.startswith("fold")}
         model = cls(Description.model_validate(description), folds, RiskStage.from_arrays(arrays))
-        for fold in range(len(model.description.folds)):
-            model.network(fold + 1, model.description.settings.checkpoint)  # fails now if the weights do not fit
+        model._try_out()
         return model
+
+    def _try_out(self) -> None:
+        """Fails now, rather than on a patient, if the arrays do not fit the description."""
+        known = self.description
+        blank, zero = Evidence.blank(known.covariates, len(known.feature_names)), np.zeros(1)
+        for fold, blend in enumerate(self._blends(), start=1):
+            self.network(fold, known.settings.checkpoint)
+            store.require_numbers(*self.weights(fold).values(), blend.score(zero, blank.features))
+        self.stage.table(zero[None], blank.clinical, known.horizons)
+        forecasts = self.stage.forecasts(zero, blank, known.horizons)
+        store.require_numbers(*self.stage.arrays().values(), *forecasts["model"], DAYS_PER_UNIT[known.time_unit])
 
     def _image_scores(self, read: Sequence[tuple[Patch, Features]], device: torch.device) -> NDArray:
         """As (lesions, folds)."""
@@ -145,7 +157,7 @@ class DeepProfilerModel:
         with track("Scoring", len(read)) as advance:
             for first in range(0, len(read), _SCORED_AT_ONCE):
                 rows = np.arange(first, min(first + _SCORED_AT_ONCE, len(read)))
-                features = np.array([[read[row][1][name] for name in names] for row in rows.tolist()])
+                features = feature_matrix([own for _, own in read[first : first + _SCORED_AT_ONCE]], names)
                 for k, (blend, network) in enumerate(zip(blends, networks, strict=True)):
                     scores[rows, k] = blend.score(inference.outputs(network, inputs, rows)[:, 0], features)
                 advance(len(rows))

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from radlore.models import store
+from radlore.models.baselines import feature_matrix
 from radlore.models.fitting import patch_set
 from radlore.models.linear import OddsModel
 from radlore.models.nodes.node import Node
@@ -23,7 +24,7 @@ from radlore.search.svm import PlainSvm
 
 
 def feature_table(nodes: Sequence[Node], names: Sequence[str]) -> NDArray:
-    return np.array([[node.features[name] for name in names] for node in nodes]).reshape(len(nodes), len(names))
+    return feature_matrix([node.features for node in nodes], names)
 
 
 def log_volumes(nodes: Sequence[Node]) -> NDArray:

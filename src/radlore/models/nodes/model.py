@@ -21,7 +21,7 @@ from radlore.io.lesions import Outcome, map_lesions, outcome_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import intake, store
-from radlore.models.baselines import Baselines
+from radlore.models.baselines import Baselines, Evidence
 from radlore.models.contract import Explainer, Saliency
 from radlore.models.fitting import computing, patch_set
 from radlore.models.linear import OddsModel
@@ -90,7 +90,7 @@ class NodeModel:
     def admit(self, cohort: Cohort) -> tuple[NDArray, dict[int, DataError]]:
         """Each row's site, and by position the rows for which there is no model."""
         cohort.require("ct")
-        column, known = self.description.columns["site"], self.description.ct_models
+        column, known = self.description.columns.get("site"), self.description.ct_models
         if column is not None and not cohort.has(column):
             raise DataError(
                 f"The model needs each patient's site ({listed(known)}), and the cohort has no column {column!r}. "
@@ -162,10 +162,22 @@ class NodeModel:
             name: [Member.from_arrays(store.under(f"{name}/fold{k + 1}", arrays)) for k in range(description.folds)]
             for name in description.models
         }
-        for name in {*members, *description.ct_models.values()}:
-            members[name][0].network(description.settings, torch.device("cpu"))  # fails now if they do not fit
         baselines = {n: Baselines.from_arrays(store.under(f"{n}/baselines", arrays), OddsModel) for n in members}
-        return cls(description, members, baselines)
+        store.require_numbers(*arrays.values())
+        (model := cls(description, members, baselines))._try_out()
+        return model
+
+    def _try_out(self) -> None:
+        """Fails now, rather than on a patient, if the arrays do not fit the description."""
+        known = self.description
+        for name in {*self.members, *known.ct_models.values()}:
+            blank = Evidence.blank(known.covariates, len(known.models[name].feature_names))
+            store.require_numbers(*(m.probability(own) for m, own in self.baselines[name].applied(blank).values()))
+            for member in self.members[name]:
+                member.network(known.settings, torch.device("cpu"))
+                store.require_numbers(
+                    member.svm.log_odds(blank.features), member.prior.log_odds(np.zeros((1, 1))).item()
+                )
 
     def _ensemble(self, name: str, nodes: Sequence[Node], device: torch.device) -> pd.DataFrame:
         model, settings = self.description.models[name], self.description.settings

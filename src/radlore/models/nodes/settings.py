@@ -10,7 +10,7 @@ from radlore.nets.settings import Augmentation, NodeNetwork, Training
 from radlore.nets.shapes import final_shape
 from radlore.radiomics.presets import INRT_AIR, NODES
 from radlore.radiomics.settings import FeatureSettings
-from radlore.search.immune import WIDE_LOG2_C, WIDE_LOG2_GAMMA
+from radlore.search.immune import SEARCH_ROWS, WIDE_LOG2_C, WIDE_LOG2_GAMMA
 
 
 class Search(Settings):
@@ -26,6 +26,8 @@ class Search(Settings):
     """The range of the SVM's C."""
     log2_gamma: tuple[float, float] = WIDE_LOG2_GAMMA
     """The range of its gamma, for features of unit variance. A low one keeps the boundary nearly flat."""
+    search_rows: int = Field(SEARCH_ROWS, ge=100)
+    """Genomes are scored on at most this many nodes. The winner is fitted on all."""
 
     @property
     def genomes(self) -> int:
