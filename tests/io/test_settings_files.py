@@ -49,3 +49,9 @@ def test_the_filter_that_a_printed_preset_suggests_can_be_switched_on(tmp_path):
     head, marker, example = to_toml(rl.preset("features")).partition("# [[filters]]")
     (tmp_path / "s.toml").write_text(head + (marker + example).replace("# ", ""))
     assert [each.label for each in rl.preset("features", str(tmp_path / "s.toml")).filters] == ["log_1.5mm"]
+
+
+def test_a_models_settings_without_filters_do_not_get_the_defaults_back(tmp_path):
+    settings = rl.preset("outcome").changed(features={"filters": []})
+    (tmp_path / "s.toml").write_text(to_toml(settings))
+    assert rl.preset("outcome", str(tmp_path / "s.toml")) == settings

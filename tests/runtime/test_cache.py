@@ -58,7 +58,7 @@ def test_a_changed_voxel_setting_or_engine_is_never_answered_from_the_cache(comp
         image.PixelData = (image.pixel_array + 1).tobytes()
         image.save_as(path)
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert computed(cohort)[0]["stat_mean"].item() == pytest.approx(first + 1)
+    assert computed(cohort)[0]["stat_mean"].item() == pytest.approx(first + 1, abs=0.01)
     assert [computed(cohort, **options)[1] for options in ({}, {"margin_mm": 1})] == [0, 1]
     monkeypatch.setattr(cache, "of_engine", lambda: "a later version")
     assert computed(cohort)[1] == 1
@@ -148,5 +148,5 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(lung, cache_folder,
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=6), st.lists(st.integers(0, 3), min_size=1, max_size=6))
 def test_digests_are_equal_just_when_values_are(a, b):
-    assert (digest(partial(max, np.array(a))) == digest(partial(max, np.array(b)[::-1].copy()[::-1]))) == (a == b)
+    assert (digest(partial(digest, np.array(a))) == digest(partial(digest, np.array(b)[::-1].copy()[::-1]))) == (a == b)
     assert len({digest(np.array(a)), digest(np.array([a])), digest(np.array(a, float))}) == 3

@@ -45,7 +45,7 @@ def test_training_survives_ctrl_c_a_kill_and_a_full_disk_in_turn(lung, tmp_path,
     said = first.communicate()[0]
     assert first.returncode == 130 and "same command" in said and "Traceback" not in said
 
-    wait_until(epochs, second := start(*command))
+    wait_until(epochs, second := start(*command, before="import radlore.models.fitting as f; f._SAVED_EVERY_S = 0"))
     os.killpg(second.pid, signal.SIGKILL)
     second.communicate()
     (reached,) = epochs()

@@ -16,7 +16,7 @@ from radlore.synthetic.lung import lung_patients
 from radlore.synthetic.neck import neck_patients
 from support.recipes import NODES, OUTCOME
 
-PLANTED = re.compile(rb"zebedee|1931[-/]?0?7|20240101|2\.25\.\d{9}|1\.2\.826\.", re.IGNORECASE)
+PLANTED = re.compile(rb"zebedee|\b1931-?07|\b20240101|2\.25\.\d{9}|1\.2\.826\.", re.IGNORECASE)
 TAGS = [
     "PatientName",
     "InstitutionName",
@@ -42,6 +42,7 @@ def planted_export(patients, folder):
     shutil.rmtree(export / "Zebedee4/CT")
     rows = pd.read_csv(sheet, dtype=str)
     rows = rows.assign(surname="Zebedee", born="1931-07-04", age_measured="1931-07-04", tumour_site=rows["Patient ID"])
+    rows["histology"] = np.where(rows["Patient ID"] == "Zebedee7", "Dr Zebedee to review", "squamous")
     rows.loc[1, "failed" if "failed" in rows else "malignant"] = "ask Zebedee"
     sheet.write_text("Dr Zebedee's patients\n" + rows.to_csv(index=False))
     return rl.index(export, folder / "Zebedee cohort.csv", roi="*Zebedee", clinical=sheet).cohort

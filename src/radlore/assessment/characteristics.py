@@ -16,6 +16,7 @@ from radlore.core.errors import DataError
 _USUAL = re.compile(
     r"(.+_)?(age|sex|gender|race|ethnicity|site|histology|grade|hpv|p16|smoking|ecog|kps|[a-z]{0,7}stage)(_.+)?"
 )
+_LONGEST_CODE = 4
 
 
 def characteristics(
@@ -34,6 +35,8 @@ def characteristics(
     table = pd.DataFrame({"patient": patients, "case": cases})
     table["patient_is_case"] = table.groupby("patient")["case"].transform("max")
     described = {name_key(name): _values(Column(cohort, name), positions) for name in names}
+    for name in described.keys() - set(map(name_key, named)):
+        described[name] = _without_unique_text(described[name], patients)
     described |= dict(pd.DataFrame(list(measures)).items())
     rows = [("patients", "", *(str(len(part)) for part in _parts(table.drop_duplicates("patient"), "patient_is_case")))]
     if several := table["patient"].duplicated().any():
@@ -72,6 +75,17 @@ def _values(column: Column, positions: NDArray) -> pd.Series | None:
         return pd.Series(pd.Categorical(grouping.labels, grouping.order))
     except DataError:
         return None
+
+
+def _without_unique_text(values: pd.Series | None, patients: NDArray) -> pd.Series | None:
+    """In a column that nobody asked for, what only one patient has may be a name or a note."""
+    if values is None or not isinstance(values.dtype, pd.CategoricalDtype):
+        return values
+    counts = pd.Series(patients).groupby(values, observed=True).nunique()
+    kept = [level for level, count in counts.items() if count > 1 or len(level) <= _LONGEST_CODE or level == GAP]
+    if len(kept) == len(counts):
+        return values
+    return values.cat.set_categories(list(dict.fromkeys([*kept, "other"]))).fillna("other")
 
 
 def _parts(table: pd.DataFrame, case: str) -> list[pd.DataFrame]:

@@ -66,6 +66,11 @@ class Column:
     def filled(self) -> int:
         return int(np.count_nonzero(self.values != ""))
 
+    @property
+    def _patients(self) -> int:
+        """With a value."""
+        return len(set(self.cohort.text("patient")[self.values != ""])) if self.cohort.has("patient") else self.filled
+
     @cached_property
     def numbers(self) -> NDArray:
         return self.cohort.numbers(self.name)
@@ -99,10 +104,10 @@ class Column:
                 "Make a column of categories or of numbers from it.",
                 "it holds dates or paths",
             )
-        if len(self.levels) > min(MOST_CATEGORIES, max(self.filled // 2, 2)):
+        if len(self.levels) > min(MOST_CATEGORIES, max(self._patients // 2, 2)):
             raise DataError(
                 f"Column {self.name!r} has {len(self.levels)} different values ({listed(self.levels, 4)}). The limit "
-                f"is {MOST_CATEGORIES} categories, and one for every two rows. Merge them.",
+                f"is {MOST_CATEGORIES} categories, and one for every two patients. Merge them.",
                 "it has too many different values",
             )
         spelt: dict[str, str] = {}

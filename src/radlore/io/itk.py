@@ -70,9 +70,9 @@ class ItkFile:
         return self.layer(0)
 
     def segments(self) -> list[Segment]:
-        fields = {key: self._reader.GetMetaData(key) for key in self._reader.GetMetaDataKeys()}
         found: list[Segment] = []
         with decoding(self.path):
+            fields = {key: self._reader.GetMetaData(key) for key in self._reader.GetMetaDataKeys()}
             while (prefix := f"Segment{len(found)}_") + "Name" in fields:
                 # Files from before Slicer 4.11 give each segment a layer of its own, valued 1.
                 layer, label = fields.get(prefix + "Layer", len(found)), fields.get(prefix + "LabelValue", 1)

@@ -43,8 +43,9 @@ def to_toml(settings: Settings, section: str = "") -> str:
             groups.append(f"\n{comment}\n[{section}{name}]\n{to_toml(value, f'{section}{name}.')}")
         elif isinstance(value, tuple) and value and isinstance(value[0], Settings):
             groups += [f"\n{comment}", *(f"\n[[{section}{name}]]\n{to_toml(each)}" for each in value)]
-        elif isinstance(value, tuple) and field.examples and not value:
-            # An empty list would forbid the groups that a user adds below it.
+        elif isinstance(value, tuple) and field.examples and not value and not section:
+            # An empty list would forbid the groups that a user adds below it. In a model's settings it has to stand,
+            # because the default that the file changes may have some.
             groups.append(f"\n{comment}\n# [[{section}{name}]]\n{field.examples[0]}\n")
         else:
             values.append(f"{comment}\n{name} = {_inline(value)}\n")

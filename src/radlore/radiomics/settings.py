@@ -108,7 +108,8 @@ class FeatureSettings(Outline):
     image: Processing = Processing()
     """The image column: MR, or any other modality."""
     filters: tuple[AnyFilter, ...] = Field((), max_length=200, examples=['# kind = "log"\n# sigma_mm = 1.5'])
-    """Filtered images, each under [[filters]] with a kind: mean, log, laws, gabor, wavelet or simoncelli."""
+    """Filtered images, each under [[filters]] with a kind: mean, log, laws, gabor, wavelet or simoncelli.
+    In a model's settings they are under [[features.filters]], and none is filters = []."""
 
     @field_validator("only")
     @classmethod

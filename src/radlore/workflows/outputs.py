@@ -40,7 +40,8 @@ def is_unfinished(folder: Path) -> bool:
 def finishing(folder: Path) -> Iterator[None]:
     """Marks a folder for as long as its files may be a mix of two runs', or only some of one's."""
     if is_unfinished(folder):
-        remove_drafts(folder, older_s=0)
+        for place in (folder, *folder.glob("*/"), *folder.glob("dicom/*/")):
+            remove_drafts(place, older_s=0)
     (folder / _UNFINISHED).write_bytes(b"radlore has not finished here. If it has stopped, run the command again.\n")
     yield
     (folder / _UNFINISHED).unlink(missing_ok=True)

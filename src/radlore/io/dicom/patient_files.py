@@ -69,7 +69,7 @@ class PatientFiles:
             candidates, how = (fitting, f"{how} and geometry") if fitting else (candidates, how)
             candidates = [stack for stack in candidates if stack.first.modality == "CT"] or candidates
         if not candidates:
-            has = f"only {listed(self.stacks)}" if self.stacks else "nor any other"
+            has = f"and has only {listed(self.stacks)}" if self.stacks else "and has no other"
             return {"status": f"{UNUSABLE}the export lacks the scan that the contours were drawn on, {has}."}
         drawn_on, parts = candidates[0], [self._chosen(candidates)]
         if drawn_on.first.modality != "CT":

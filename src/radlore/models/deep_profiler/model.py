@@ -144,7 +144,7 @@ class DeepProfilerModel:
         blank, zero = Evidence.blank(known.covariates, len(known.feature_names)), np.zeros(1)
         for fold, blend in enumerate(self._blends(), start=1):
             self.network(fold, known.settings.checkpoint)
-            store.require_numbers(*self.weights(fold).values(), blend.score(zero, blank.features))
+            store.require_numbers(*self.weights(fold).values(), blend.score(zero, blank.features).item())
         self.stage.table(zero[None], blank.clinical, known.horizons)
         forecasts = self.stage.forecasts(zero, blank, known.horizons)
         store.require_numbers(*self.stage.arrays().values(), *forecasts["model"], DAYS_PER_UNIT[known.time_unit])

@@ -172,11 +172,13 @@ class NodeModel:
         known = self.description
         for name in {*self.members, *known.ct_models.values()}:
             blank = Evidence.blank(known.covariates, len(known.models[name].feature_names))
-            store.require_numbers(*(m.probability(own) for m, own in self.baselines[name].applied(blank).values()))
+            store.require_numbers(
+                *(m.probability(own).item() for m, own in self.baselines[name].applied(blank).values())
+            )
             for member in self.members[name]:
                 member.network(known.settings, torch.device("cpu"))
                 store.require_numbers(
-                    member.svm.log_odds(blank.features), member.prior.log_odds(np.zeros((1, 1))).item()
+                    member.svm.log_odds(blank.features).item(), member.prior.log_odds(np.zeros((1, 1))).item()
                 )
 
     def _ensemble(self, name: str, nodes: Sequence[Node], device: torch.device) -> pd.DataFrame:
