@@ -3,6 +3,7 @@
     PYTHONPATH=src python benchmarks/networks.py [--device cuda] [--threads N] [--precision float32] [CASE ...]
 
 On a GPU it needs only torch and NumPy. Each side runs in a process of its own, so neither inherits the other's memory.
+On a GPU the plain side holds its patches there too, and keeps PyTorch's default of TF32 convolutions.
 """
 
 import argparse
@@ -80,7 +81,9 @@ def measure(case, side, device, precision):
     (name, work), rng, ends = case.split("-"), np.random.default_rng(0), []
     how, (mine, theirs) = recipe(name, precision, 3 if device.type == "cpu" else 10), builders(name)
     patches, loss, split = task(name, how)
-    tensors = [torch.from_numpy(voxels).float() for voxels in patches.surroundings] if side == "plain" else None
+    tensors = (
+        [torch.from_numpy(voxels).float().to(device) for voxels in patches.surroundings] if side == "plain" else None
+    )
 
     def mark():
         ends.append(time.perf_counter())

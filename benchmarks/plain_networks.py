@@ -56,8 +56,10 @@ def augmented(around, shape, how, rng):
             math.sin(angle),
             math.cos(angle),
         )
-        points = middle(functional.affine_grid(turn[None], (1, *around.shape), False)[0].movedim(-1, 0), shape)
-        patch = functional.grid_sample(around[None], points.movedim(0, -1)[None], align_corners=False)[0]
+        scale = (torch.tensor(shape) / torch.tensor(around.shape[1:])).flip(0)
+        turn = (turn * torch.cat([scale, torch.ones(1)])).to(around.device)
+        points = functional.affine_grid(turn[None], (1, len(around), *shape), False)
+        patch = functional.grid_sample(around[None], points, align_corners=False)[0]
     else:
         patch = middle(around, shape, [rng.integers(-most, most + 1) for most in how.max_shift])
     return patch.flip([1 + "xyz".index(axis) for axis in how.flip if rng.random() < 0.5])

@@ -16,7 +16,7 @@ FROZEN = TINY_NODES.changed(fine_tuning_rate=1e-9)
 
 
 def first_layer(model, name, fold):
-    return model.members[name][fold].weights["convolutions.0.weight"]
+    return model.members[name][fold].weights["encoder.0.weight"]
 
 
 def test_each_patient_gets_the_model_for_their_images_and_site(nodes_run, neck):

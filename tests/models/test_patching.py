@@ -4,7 +4,8 @@ import pytest
 
 import radlore as rl
 from radlore.io.lesions import map_lesions
-from radlore.models.patching import PatchSettings, make_patch, patch_set
+from radlore.models.fitting import patch_set
+from radlore.models.patching import PatchSettings, make_patch
 from radlore.nets.settings import Augmentation
 from support.phantoms import ORIENTATIONS, phantom, restored_as, save
 

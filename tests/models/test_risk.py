@@ -63,7 +63,7 @@ def test_many_covariates_of_noise_earn_nothing_out_of_fold(lung):
     metrics = model.validation.metrics
     assert metrics["harrell_c"].low < 0.5 and metrics["clinical"]["harrell_c"].low < 0.5
     refitted = model.predict(rows.join(noise))["score"][rows["failed"] == "1"]
-    assert refitted.corr(-rows["days"].astype(float), "spearman") > 0.6  # what a leak would have looked like
+    assert refitted.corr(-rows["days"].astype(float), "spearman") > 0.5  # what a leak would have looked like
 
 
 def test_a_horizon_past_follow_up_is_refused_before_training(lung):

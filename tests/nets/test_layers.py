@@ -73,3 +73,11 @@ def test_running_out_of_memory_gets_advice():
         torch.empty(2**60, dtype=torch.uint8)
     with pytest.raises(rl.DataError, match=r"GPU ran out of memory.*--device cpu"), devices.computing(1):
         raise torch.OutOfMemoryError
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 6, 6, 6), (2, 64, 6, 6, 6), (2, 2, 6, 6, 2)])
+def test_maps_of_the_wrong_shape_are_refused(shape):
+    with pytest.raises(RuntimeError):
+        Convolution(2, 32, (3, 3, 3), padded=False)(torch.zeros(shape))
+    with pytest.raises(RuntimeError):
+        NormalisedReLU(3)(torch.zeros(shape))

@@ -14,10 +14,12 @@ from pydicom import dcmread
 from xxhash import xxh3_128
 
 import radlore as rl
+from radlore.io.dicom import folders
 from radlore.radiomics import engine
-from radlore.runtime import cache
+from radlore.runtime import cache, digests
 from radlore.runtime.digests import digest
-from support.dicom import CT, box, write_patient, write_structures
+from radlore.synthetic.dicom import write_files
+from support.dicom import CT, box, ct_files, write_patient, write_structures
 from support.phantoms import save
 from support.recipes import NODES, OUTCOME, editable
 
@@ -150,3 +152,19 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(lung, cache_folder,
 def test_digests_are_equal_just_when_values_are(a, b):
     assert (digest(partial(digest, np.array(a))) == digest(partial(digest, np.array(b)[::-1].copy()[::-1]))) == (a == b)
     assert len({digest(np.array(a)), digest(np.array([a])), digest(np.array(a, float))}) == 3
+
+
+def test_a_process_whose_source_has_changed_under_it_shares_nothing(monkeypatch):
+    monkeypatch.setattr(digests, "IMPORTED_AT", 0)
+    assert digests.of_engine.__wrapped__() != digests.of_engine.__wrapped__()
+
+
+def test_a_folder_that_patients_share_is_listed_once_and_again_for_the_next_run(monkeypatch, tmp_path):
+    for patient in "ABC":
+        series = write_files(ct_files(patient=patient), tmp_path / "flat" / patient)
+        write_structures(tmp_path / "flat" / f"{patient}.dcm", series)
+    rows = rl.index(tmp_path / "flat").table.assign(ct=str(tmp_path / "flat"))
+    listed, walk = [], folders.walk
+    monkeypatch.setattr(folders, "walk", lambda path: listed.append(path) or walk(path))
+    for runs in (1, 2):
+        assert (rl.cohort_features(rows, jobs=1)["status"] == "ok").all() and len(listed) == runs

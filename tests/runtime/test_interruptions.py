@@ -100,3 +100,18 @@ def test_no_command_needs_a_utf_8_locale_or_symbolic_links(outcome_run, lung, tm
     assert run.returncode == 0 and "radlore/" not in said.replace("site-packages", "\n")
     assert pd.read_csv(tmp_path / "predictions.csv")["patient"].item() == table["patient"].item()
     assert table["patient"].item() in next(tmp_path.glob("pages/*")).read_text(encoding="utf-8")
+
+
+def test_input_and_another_commands_files_are_never_replaced(outcome_run, lung, tmp_path):
+    for name in ("cohort.csv", "UNFINISHED-predict.txt"):
+        (tmp_path / name).touch()
+    with pytest.raises(rl.DataError, match="already holds cohort"):
+        rl.convert(lung, tmp_path)
+    with pytest.raises(rl.DataError, match="holds the model to start from"):
+        rl.train(rl.DeepProfiler("days", "failed", start_from=outcome_run[0]), lung, outcome_run[0], overwrite=True)
+    (settings := tmp_path / "f.settings.toml").write_text(text := 'families = ["stat"]  # mine')
+    one = rl.read_cohort(lung).select([True] + [False] * 39)
+    rl.cohort_features(one, tmp_path / "f.csv", settings=settings)
+    with pytest.raises(rl.DataError, match="would replace"):
+        rl.cohort_features(one, tmp_path / "f.csv", settings=settings, margin_mm=2)
+    assert settings.read_text() == text

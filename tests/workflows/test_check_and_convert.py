@@ -70,7 +70,9 @@ def test_check_finds_every_problem_of_a_row_and_shows_the_worst_first(export, tm
 
 def test_a_scan_of_another_protocol_than_the_training_mix_is_warned_of(outcome_run, tmp_path):
     mix = {"ct_contrast": {"given": 40}, "ct_kernel": {"b30f": 39, "b70f": 1}, "ct_phase": {"3d": 40}}
-    model = replace(outcome_run[1], description=outcome_run[1].description.changed(protocols=mix))
+    model = replace(
+        outcome_run[1], description=outcome_run[1].description.changed(protocols=mix).model_copy(update={"ranges": {}})
+    )
     protocols = {
         "alike": {"ContrastBolusAgent": "Iohexol", "ConvolutionKernel": "B30f", "SeriesDescription": "Thorax, David"},
         "other": {"ContrastBolusAgent": "NONE", "ConvolutionKernel": "B70f", "SeriesDescription": "4DCT_MIP 0-90%"},

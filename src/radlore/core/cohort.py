@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -53,6 +54,7 @@ class Lesion:
     """Where one row's images and mask are. `row` counts the table's data rows from 1.
 
     `blocked` says why the row must not be used, if it must not. `nudge` is a change to make to its contour.
+    `reading` is a number shared by the lesions that were taken from a cohort together.
     """
 
     row: int
@@ -67,7 +69,8 @@ class Lesion:
     suv: SuvInputs
     protocol: Mapping[str, str]
     blocked: str | None
-    nudge: Nudge | None = None
+    nudge: Nudge | None
+    reading: int = field(compare=False)
 
     def __str__(self) -> str:
         if not self.patient:
@@ -119,8 +122,11 @@ class Cohort:
         text = {name: self.text(name) if self.has(name) else [""] * len(self) for name in names}
         suv = [self.numbers(name) if self.has(name) else np.full(len(self), np.nan) for name in _SUV_COLUMNS]
         rows = (dict(zip(text, row, strict=True)) for row in zip(*text.values(), strict=True))
-        nudges = self.nudges or [None] * len(self)
-        return [self._lesion(*parts) for parts in zip(self.table.index, rows, np.transpose(suv), nudges, strict=True)]
+        nudges, reading = self.nudges or [None] * len(self), uuid.uuid4().int
+        return [
+            self._lesion(reading, *parts)
+            for parts in zip(self.table.index, rows, np.transpose(suv), nudges, strict=True)
+        ]
 
     def has(self, column: str) -> bool:
         return cells.name_key(column) in self.table.columns
@@ -186,7 +192,7 @@ class Cohort:
             raise DataError("Label_channel is not offered. Name each segment in a column 'roi' instead.")
         return replace(self, table=self.table.assign(**{name: pd.Series(c, dtype=object) for name, c in added.items()}))
 
-    def _lesion(self, index: int, row: dict[str, str], suv: NDArray, nudge: Nudge | None) -> Lesion:
+    def _lesion(self, reading: int, index: int, row: dict[str, str], suv: NDArray, nudge: Nudge | None) -> Lesion:
         blocked = row["status"] if row["status"].startswith((AMBIGUOUS, UNUSABLE)) else None
         for column, value in zip(_SUV_COLUMNS, suv, strict=True):
             if cells.category(row[column]) and not value > 0:
@@ -206,6 +212,7 @@ class Cohort:
             protocol={name: value for name in PROTOCOL_COLUMNS if (value := cells.category(row[name]))},
             blocked=blocked,
             nudge=nudge,
+            reading=reading,
         )
 
     def _cells(self, column: str) -> list[cells.Cell]:

@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -87,9 +88,17 @@ def _members(path: Path) -> Iterator[Path]:
     archive = _archive_of(path)
     assert archive is not None
     inside = path.relative_to(archive).as_posix()
-    for name in _listing(archive, stamp(archive)):
-        if inside in (".", name) or name.startswith(f"{inside}/"):
-            yield archive / name
+    names = _names(archive, stamp(archive))
+    if inside != ".":
+        # In sorted order, all that starts with "a/" comes before "a0".
+        spans = (inside, f"{inside}\0"), (f"{inside}/", f"{inside}0")
+        names = [name for low, high in spans for name in names[bisect_left(names, low) : bisect_left(names, high)]]
+    return (archive / name for name in names)
+
+
+@lru_cache(4)
+def _names(archive: Path, version: tuple[int, ...]) -> list[str]:
+    return sorted(_listing(archive, version))
 
 
 @lru_cache(4)
@@ -115,4 +124,4 @@ def _listing(archive: Path, version: tuple[int, ...]) -> dict[str, zipfile.ZipIn
         name = "/".join(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", ".."))
         if not member.is_dir():
             members[f"{name}~{number}" if name in members else name] = member  # a flattened export repeats names
-    return dict(sorted(members.items()))
+    return members

@@ -32,11 +32,16 @@ class _Remembered(Generic[Value]):
     cache: Cache
 
     def __call__(self, scans: Scans) -> Value:
-        before = scans.once(("stamps", *self._sources(scans)), lambda: self._stamps(scans))
-        name = self.cache.name_of((self.recipe, scans.content(self.reads)))
+        # What opening the files warns of may name them, and is said afresh each time.
+        with collected_warnings() as opening:
+            before = scans.once(("stamps", *map(scans.as_stored, self._present(scans))), lambda: self._stamps(scans))
+            name = self.cache.name_of((self.recipe, scans.content(self._present(scans))))
+        for caveat in opening:
+            warn(caveat)
         if (found := self.cache.get(name)) is None:
             with collected_warnings() as caveats:
-                found = self.work(scans), caveats
+                value = self.work(scans)
+            found = value, [caveat for caveat in caveats if caveat not in opening]
             # A scan that was replaced meanwhile may not be the one in the name.
             if self._stamps(scans) == before and self.cache.put(name, found, shelving=True):
                 found = self.cache.get(name) or found
@@ -44,8 +49,8 @@ class _Remembered(Generic[Value]):
             warn(caveat)
         return found[0]
 
-    def _sources(self, scans: Scans) -> list[object]:
-        return [scans.lesion.images.get(modality) for modality in self.reads]
+    def _present(self, scans: Scans) -> list[Modality]:
+        return [modality for modality in self.reads if modality in scans.lesion.images]
 
     def _stamps(self, scans: Scans) -> list[object]:
-        return [stamp(path) for m in self.reads if m in scans.lesion.images for path in scans.files(m)]
+        return [stamp(path) for modality in self._present(scans) for path in scans.files(modality)]

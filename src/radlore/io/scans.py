@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from radlore.core.cohort import MODALITIES, RIGID, ImageSource, Lesion, Modality
-from radlore.core.errors import DataError, warn
+from radlore.core.errors import DataError, collected_warnings, warn
 from radlore.core.grid import box_start
 from radlore.core.nudges import nudged
 from radlore.core.volume import Mask, Volume
@@ -34,10 +34,14 @@ class Scans:
     shared: dict[object, Any] = field(repr=False)
 
     def once(self, key: object, make: Callable[[], Value]) -> Value:
-        """What `make` returns, made only for the first of the patient's lesions to ask with this key."""
+        """What `make` returns, made only for the first of the patient's lesions to ask. Each gets its warnings."""
         if key not in self.shared:
-            self.shared[key] = make()
-        return self.shared[key]
+            with collected_warnings() as caveats:
+                self.shared[key] = make(), caveats
+        value, caveats = self.shared[key]
+        for caveat in caveats:
+            warn(caveat)
+        return value
 
     @property
     def reference(self) -> Modality:
@@ -62,7 +66,7 @@ class Scans:
         source = self._source(modality)
         if not is_dicom(source.path):
             return None
-        from radlore.io.dicom.folders import contents, find_stack
+        from radlore.io.dicom.folders import contents_during, find_stack
 
         lesion = self.lesion
         by_contours = modality == self.reference and lesion.mask is not None
@@ -71,7 +75,7 @@ class Scans:
             contours = self.mask_file.dicom if by_contours else None
             return contours.references(self.structure.number) if contours else None
 
-        found = self.once(("folder", source.path), lambda: contents(existing(source.path)))
+        found = self.once(("folder", source.path), lambda: contents_during(lesion.reading, existing(source.path)))
         return find_stack(found, _DICOM_MODALITY[modality], source.series, drawn_on)
 
     @property
@@ -97,9 +101,10 @@ class Scans:
 
     def content(self, modalities: Sequence[Modality]) -> list[object]:
         """All that a result from the contour and these images can depend on. Paths and other contours are not."""
-        masks, wanted = (self.mask, self.mask_as_drawn), [m for m in modalities if m in self.lesion.images]
+        masks = self.mask, self.mask_as_drawn
         images = [
-            (m, self.image(m).grid, self.once(("digest", self.as_stored(m)), partial(self._digest, m))) for m in wanted
+            (m, self.image(m).grid, self.once(("digest", self.as_stored(m)), partial(self._digest, m)))
+            for m in modalities
         ]
         return [
             [(mask.grid.shape, mask.grid.affine, box_start(mask.box), mask.voxels) for mask in masks],

@@ -1,7 +1,9 @@
 """Where a network runs, and the state of the process while it does."""
 
 import ctypes
+import gc
 import platform
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from radlore.core.errors import DataError
 from radlore.nets import threads
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_NO_ROOM_ON_A_GPU = re.compile("out of memory|ALLOC(ATION)?_FAILED|unable to find an engine")
 _ADVICE = "Lower training.chunk_size or patch.shape in the settings"
 
 # torch's generator and thread count belong to the whole process, so its threads take turns with them.
@@ -39,10 +42,32 @@ def computing(cores: int) -> Iterator[None]:
         before = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
-            with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
+            with _set(torch.backends.cudnn.conv, "fp32_precision", "ieee"):  # type: ignore[attr-defined]
                 yield
         finally:
             torch.set_num_threads(before)
+
+
+@contextmanager
+def training_on(device: torch.device) -> Iterator[None]:
+    """On a GPU: free what earlier folds left, and let cuDNN time its algorithms, which many steps repay."""
+    if device.type != "cuda":
+        yield
+        return
+    with torch.cuda.device(device), _set(torch.backends.cudnn, "benchmark", True):
+        gc.collect()  # CUDA graphs lie in reference cycles
+        torch.cuda.empty_cache()
+        yield
+
+
+@contextmanager
+def _set(owner: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
 
 
 @contextmanager
@@ -63,8 +88,10 @@ def _out_of_memory_explained() -> Iterator[None]:
     except (RuntimeError, MemoryError) as error:
         if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
             raise DataError(f"The computer ran out of memory. {_ADVICE}, or close other programs.") from None
-        if isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error):
-            raise DataError(f"The GPU ran out of memory. {_ADVICE}, or use --device cpu.") from None
+        if isinstance(error, torch.OutOfMemoryError) or _NO_ROOM_ON_A_GPU.search(str(error)):
+            raise DataError(
+                f"The GPU ran out of memory. {_ADVICE}, set capture = false, or use --device cpu."
+            ) from None
         raise
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -58,7 +58,7 @@ def outputs(network: Network, patches: PatchSet, rows: NDArray) -> NDArray:
         maps = network.encoder(patches.centred(rows[first : first + together]).to(device))
         return torch.cat([network.head(own.clone()) for own in maps.split(1)])
 
-    return torch.cat(each(of, range(0, len(rows), together))).double().cpu().numpy()
+    return torch.cat(_shared_out(of, range(0, len(rows), together), network)).double().cpu().numpy()
 
 
 def saliency(networks: Sequence[Network], patches: PatchSet, row: int) -> NDArray:
@@ -68,4 +68,9 @@ def saliency(networks: Sequence[Network], patches: PatchSet, row: int) -> NDArra
         patch = patches.centred(np.array([row])).to(next(network.parameters()).device).requires_grad_()
         return torch.autograd.grad(network(patch)[0, 0], patch)[0][0].double().cpu().numpy()
 
-    return np.array(each(of, networks))
+    return np.array(_shared_out(of, networks, networks[0]))
+
+
+def _shared_out(work: Callable[[Any], Any], items: Sequence[Any], network: Network) -> list[Any]:
+    """Between the CPU's cores. A GPU takes them in turn."""
+    return each(work, items) if next(network.parameters()).is_cpu else [work(item) for item in items]

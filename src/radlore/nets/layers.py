@@ -13,7 +13,7 @@ class Convolution(nn.Conv3d):
         self._ready: Tensor | None = None
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not _compiled_for(maps):
+        if not (_compiled_for(maps, self.in_channels) and self._fits(maps)):
             return super().forward(maps)
         from radlore.nets.cpu.winograd import convolve
 
@@ -21,17 +21,20 @@ class Convolution(nn.Conv3d):
 
     def freeze(self) -> None:
         """Do once what depends on the weights alone. They must not change afterwards."""
-        if _compiled_for(self.weight):
+        if _compiled_for(self.weight, self.in_channels):
             from radlore.nets.cpu.winograd import transformed
 
             self._ready = transformed(self.weight.detach())
+
+    def _fits(self, maps: Tensor) -> bool:
+        return all(maps.shape[2 + a] + 2 * int(self.padding[a]) >= self.kernel_size[a] for a in range(3))
 
 
 class NormalisedReLU(nn.BatchNorm3d):
     """Batch normalisation, then ReLU."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not _compiled_for(maps):
+        if not (_compiled_for(maps, self.num_features) and (maps.numel() > self.num_features or not self.training)):
             return super().forward(maps).relu_()
         from radlore.nets.cpu.rectify import rectified
 
@@ -52,5 +55,7 @@ class Network(nn.Module):
             return self.head(maps.to(next(self.parameters()).dtype))
 
 
-def _compiled_for(values: Tensor) -> bool:
-    return values.is_cpu and values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+def _compiled_for(values: Tensor, channels: int) -> bool:
+    """The kernels check nothing, so whatever is misshapen goes to PyTorch, to be refused there."""
+    sound = values.ndim == 5 and values.shape[1] == channels and values.numel() > 0
+    return sound and values.is_cpu and values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")

@@ -49,9 +49,9 @@ class Training(Settings):
     weight_decay: float = Field(1e-4, ge=0)
     """L2 penalty on every parameter."""
     settle: float = Field(0.0, ge=0, le=1)
-    """The share of the epochs that must pass before a checkpoint is kept."""
+    """The share of the epochs that must pass before validation starts, and so before a checkpoint is kept."""
     renormalise_on: int = Field(0, ge=0)
-    """Before a checkpoint may be kept, measure batch normalisation's statistics afresh on this many training lesions.
+    """Before each validation, measure batch normalisation's statistics afresh on this many training lesions.
     0 keeps its running averages, which lag behind the weights when an epoch has few steps."""
     precision: Literal["mixed", "float32"] = "float32"
     """mixed trains in bfloat16 on a GPU that has it. A CPU, losses and predictions always use float32."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
+from radlore.core.splits import Split
 from radlore.nets.devices import seeded
 from radlore.nets.patches import PatchSet
 
@@ -41,28 +44,34 @@ class Steps:
         parts = self._chunks(rows)
         # A graph writes every gradient to the same place, so it cannot add up several chunks'.
         captured = self.device.type == "cuda" and self.how.capture and len(parts) == 1
-        network = self._graph(rows) if captured else self.network
+        network = self._graph(rows) if captured else _Autocast(self.network, self.how)
         chunks = [self._repeatable(network, part, draw_seed(rng)) for part in parts]
         losses = backpropagate_in_chunks(self.network, chunks, lambda outputs: self.loss(outputs, rows))
         return {name: value.item() for name, value in losses.items()}
 
-    def renormalise(self, rows: NDArray, rng: np.random.Generator) -> None:
-        with seeded(draw_seed(rng), self.device), self._precision():
-            update_bn(map(self.patches.centred, self._chunks(rows)), self.network, self.device)
-
     @torch.no_grad()
-    def validate(self, rows: NDArray) -> dict[str, float]:
-        self.network.eval()
-        outputs = torch.cat([self._forward(self.network, self.patches.centred(part)) for part in self._chunks(rows)])
+    def validate(self, split: Split, rng: np.random.Generator) -> dict[str, float]:
+        network, rows = _Autocast(self.network, self.how), split.validation
+        if self.how.renormalise_on:
+            some = rng.permutation(split.train)[: max(self.how.renormalise_on, 4)]
+            with seeded(draw_seed(rng), self.device):
+                update_bn(map(self.patches.centred, self._chunks(some)), network, self.device)
+        network.eval()
+        outputs = torch.cat([self._forward(network, self.patches.centred(part)) for part in self._chunks(rows)])
         return {name: value.item() for name, value in self.loss(outputs, rows).items()}
 
     def _graph(self, rows: NDArray) -> Any:
         """Both passes for a batch of this size as CUDA graphs, which launch a hundred kernels with one call."""
         if len(rows) not in self._graphs:
             example = self.patches.centred(rows).to(self.device)
-            with _statistics_kept(self.network), seeded(0, self.device), self._precision():
-                # The wrapper is what gets patched, so the network itself still runs eagerly.
-                self._graphs[len(rows)] = torch.cuda.make_graphed_callables(nn.Sequential(self.network), (example,))
+            gc.collect()  # an old graph that was freed during the capture would spoil it
+            # torch keeps one stream for captures, on whichever GPU came first, and warns that it is not the default.
+            torch.cuda.graph.default_capture_stream = torch.cuda.Stream()
+            warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
+            with _statistics_kept(self.network), seeded(0, self.device):
+                self._graphs[len(rows)] = torch.cuda.make_graphed_callables(
+                    _Autocast(self.network, self.how), (example,)
+                )
         return self._graphs[len(rows)]
 
     def _repeatable(self, network: nn.Module, rows: NDArray, seed: int) -> Callable[[], Tensor]:
@@ -74,16 +83,23 @@ class Steps:
         return outputs
 
     def _forward(self, network: nn.Module, batch: Tensor) -> Tensor:
-        with self._precision():
-            return network(batch.to(self.device)).float().cpu()
-
-    def _precision(self) -> torch.autocast:
-        wanted = self.how.precision == "mixed" and self.device.type == "cuda"
-        mixed = wanted and torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast(self.device.type, torch.bfloat16 if mixed else None, mixed, cache_enabled=False)
+        return network(batch.to(self.device)).float().cpu()
 
     def _chunks(self, rows: NDArray) -> list[NDArray]:
         return np.array_split(rows, math.ceil(len(rows) / self.how.chunk_size))
+
+
+class _Autocast(nn.Module):
+    """The forward pass in bfloat16, on a GPU that has it. Capturing patches this wrapper, and not the network."""
+
+    def __init__(self, network: nn.Module, how: Training) -> None:
+        super().__init__()
+        self.network, wanted = network, how.precision == "mixed" and next(network.parameters()).is_cuda
+        self.mixed = wanted and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def forward(self, batch: Tensor) -> Tensor:
+        with torch.autocast("cuda", torch.bfloat16, cache_enabled=False) if self.mixed else nullcontext():
+            return self.network(batch)
 
 
 def backpropagate_in_chunks(

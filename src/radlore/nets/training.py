@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ import torch
 
 from radlore.core.errors import DataError
 from radlore.core.splits import Split
-from radlore.nets.devices import seeded
+from radlore.nets.devices import seeded, training_on
 from radlore.nets.inference import Weights, load_weights, placed, weights_of
 from radlore.nets.layers import Network
 from radlore.nets.patches import PatchSet
@@ -72,23 +71,19 @@ def train(
     optimiser = torch.optim.Adam(network.parameters(), how.learning_rate, weight_decay=how.weight_decay, fused=True)
     if resume and resume.moments:
         _restore(optimiser, resume.moments)
-    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+    with training_on(device):
         steps = Steps(network, patches.on(device, np.r_[split.development, split.unlabelled]), loss, how, device)
         for epoch in range(len(history) + 1, how.epochs + 1):
             rng = np.random.default_rng([seed, epoch])
             seen = _one_pass(steps, optimiser, split, epoch, rng, advance)
-            if how.renormalise_on and epoch >= how.settle * how.epochs:
-                steps.renormalise(rng.permutation(split.train)[: max(how.renormalise_on, 4)], rng)
-            validation = steps.validate(split.validation)
-            if not math.isfinite(validation["total"]):
+            losses = {f"train_{name}": float(np.mean([each[name] for each in seen])) for name in seen[0]}
+            validation = steps.validate(split, rng) if epoch >= how.settle * how.epochs else {}
+            losses |= {f"validation_{name}": value for name, value in validation.items()}
+            if not math.isfinite(sum(losses.values())):
                 raise DataError(f"Training diverged in epoch {epoch}. Lower training.learning_rate in the settings.")
-            history.append(
-                {"epoch": epoch}
-                | {f"train_{name}": float(np.mean([losses[name] for losses in seen])) for name in validation}
-                | {f"validation_{name}": value for name, value in validation.items()}
-            )
+            history.append({"epoch": epoch} | losses)
             for name, value in validation.items():
-                if epoch >= how.settle * how.epochs and (name not in best or value <= best[name].validation_loss):
+                if name not in best or value <= best[name].validation_loss:
                     best[name] = Checkpoint(epoch, value, weights_of(network))
             if epoch < how.epochs:
                 after_epoch(lambda: Trained(dict(best), list(history), weights_of(network), _moments(optimiser)))

@@ -88,7 +88,7 @@ def _of_training(number: int, pareto: pd.DataFrame, features: pd.DataFrame, trai
         ),
         Chart(
             f"model{number}-training",
-            "The CNN's loss by epoch, a line per fold.",
+            "The CNN's loss by epoch, a line per fold. Validation starts with the first epoch that may be kept.",
             training,
             partial(draw_losses, titles={"total": "Class-balanced cross-entropy"}),
             (7.0, 2.8),

@@ -45,8 +45,8 @@ def charts(findings: Findings, time_unit: str) -> list[Chart]:
         found.append(Chart("auc-by-time", caption, tables["auc_by_time"], partial(_draw_auc, time_unit=time_unit)))
     if "training" in tables:
         caption = (
-            "Losses by epoch, a line per fold. The Cox loss grows with the size of the risk set, so compare the "
-            "shapes of its training and validation curves, not their heights."
+            "Losses by epoch, a line per fold. Validation starts with the first epoch that may be kept. The Cox loss "
+            "grows with the size of the risk set, so compare the curves' shapes, not their heights."
         )
         draw = partial(draw_losses, titles={"cox": "Cox loss", "features": "Feature loss"})
         found.append(Chart("training", caption, tables["training"], draw))

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-import tempfile
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +16,8 @@ _ABANDONED_S = 3600
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, which takes the place of `path` once it is whole and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=path.parent))
+    # Not mkdtemp, whose files on Windows would stay their owner's alone.
+    (staging := path.with_name(f"{_STAGING}{uuid.uuid4().hex[:8]}")).mkdir()
     draft, previous = staging / path.name, staging / f"previous-{path.name}"
     try:
         yield draft

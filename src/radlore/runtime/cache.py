@@ -37,12 +37,13 @@ class Cache:
 
     @classmethod
     def chosen(cls) -> Cache:
-        """The folder in RADLORE_CACHE, none if that says "off", and otherwise a private one of the user's."""
-        if named := os.environ.get("RADLORE_CACHE"):
-            return cls(None if named.lower() == "off" else Path(named).expanduser().absolute())
+        """The folder in RADLORE_CACHE, none if that says "off", and otherwise the user's. A new one is private."""
+        if (named := os.environ.get("RADLORE_CACHE", "")).lower() == "off":
+            return cls(None)
+        folder = Path(named).expanduser().absolute() if named else user_cache_path("radlore", appauthor=False)
         with suppress(OSError):
-            user_cache_path("radlore", appauthor=False).mkdir(0o700, parents=True, exist_ok=True)
-        return cls(user_cache_path("radlore", appauthor=False))
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        return cls(folder)
 
     def name_of(self, key: object) -> str:
         """`key` must hold all that the value depends on."""

@@ -1,6 +1,7 @@
 """Workers on other machines, through Dask distributed."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -38,5 +39,7 @@ def cluster(scheduler: str | None) -> Iterator[None]:
             if not connection.nthreads():
                 log.warning("The scheduler has no workers yet. Waiting for one.")
             yield
+    except CancelledError:
+        raise DataError(f"The scheduler at {scheduler} was lost. Start it, and run the same command again.") from None
     finally:
         client.reset(token)

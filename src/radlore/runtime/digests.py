@@ -1,6 +1,8 @@
 """Names for content: equal for equal values, in any process."""
 
 import json
+import time
+import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
@@ -11,6 +13,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from pydantic import BaseModel
 from xxhash import xxh3_128
+
+from radlore.core.version import IMPORTED_AT
 
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "SimpleITK", "PyWavelets", "nibabel", "pydicom")
 
@@ -35,6 +39,8 @@ def of_engine() -> str:
     """Of radlore's source, and the versions of the libraries that compute for it."""
     package = Path(__file__).parents[1]
     sources = sorted((path for path in package.rglob("*.*") if path.suffix in (".py", ".csv")), key=Path.as_posix)
+    if any(IMPORTED_AT < path.stat().st_ctime <= time.time() for path in sources):
+        return uuid.uuid4().hex  # upgraded under a running process, whose code is now no version's
     return digest(of_files(path.open("rb") for path in sources), [version(name) for name in _LIBRARIES])
 
 

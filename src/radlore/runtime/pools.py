@@ -1,6 +1,7 @@
 """The two kinds of worker, behind one interface: processes on this machine, and a Dask cluster."""
 
 import signal
+import warnings
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -36,6 +37,8 @@ class Processes:
         import psutil
         from loky import BrokenProcessPool
 
+        # loky replaces a worker that has grown, as one does after a large scan, and calls that a leak.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
         self.size = max(min(most, int(psutil.virtual_memory().available / 1e9 / _GB_A_WORKER)), 1)
         self.death: tuple[type[Exception], ...] = (BrokenProcessPool,)
 

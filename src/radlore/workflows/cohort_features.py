@@ -1,5 +1,6 @@
 """Radiomic features of a cohort."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from radlore.core.cohort import Cohort, Lesion, Modality
+from radlore.core.errors import DataError
 from radlore.core.nudges import NUDGES
 from radlore.io.images import is_dicom
 from radlore.io.lesions import map_lesions, outcome_table
@@ -21,7 +23,7 @@ from radlore.radiomics.presets import PRESETS
 from radlore.radiomics.pyradiomics.parameters import Parameters
 from radlore.runtime.atomic import write_text
 from radlore.workflows.features import Chosen, extract
-from radlore.workflows.outputs import prepare_table
+from radlore.workflows.outputs import is_same_file, prepare_table
 
 
 def cohort_features(
@@ -77,11 +79,14 @@ def _prepared(
     each_label: bool,
     jobs: int | None,
 ) -> tuple[Chosen, Cohort, list[Lesion]]:
-    chosen, table = resolve(settings, PRESETS), read_cohort(cohort)
+    chosen, table = (given := resolve(settings, PRESETS)), read_cohort(cohort)
     if margin_mm is not None or ring_mm is not None:
         chosen = chosen.changed(margin_mm=margin_mm or 0.0, ring_mm=ring_mm or ())
     if output is not None:
-        prepare_table(Path(output), cohort)
+        for table_path in (Path(output), Path(output).with_suffix(".stability.csv")):
+            prepare_table(table_path, cohort)
+        if chosen != given and is_same_file(Path(output).with_suffix(".settings.toml"), settings):
+            raise DataError(f"The settings saved beside {output} would replace {settings}. Choose another name.")
     if each_label:
         return chosen, table, _by_label(table.lesions, jobs)
     if isinstance(chosen, Parameters):
@@ -95,9 +100,17 @@ def _measured(
     tables = [_of_modality(cohort, lesions, modality, settings, jobs) for modality in cohort.modalities]
     found = pd.concat([t for t in tables if len(t)]).sort_index(kind="stable")
     if output is not None:
-        write_text(Path(output).with_suffix(".settings.toml"), to_toml(settings))
+        _save(settings, Path(output).with_suffix(".settings.toml"))
         write_table(found, Path(output))
     return found
+
+
+def _save(settings: Chosen, path: Path) -> None:
+    """A file that says the same already stays, since it may be the input, with the user's comments."""
+    with suppress(DataError):
+        if path.is_file() and resolve(path, PRESETS) == settings:
+            return
+    write_text(path, to_toml(settings))
 
 
 def _by_label(lesions: list[Lesion], jobs: int | None) -> list[Lesion]:

@@ -27,7 +27,7 @@ def convert(
     """Write each scan once (PET in SUV, aligned with the CT), a mask per lesion, and their cohort.csv."""
     folder, source = Path(folder).absolute(), read_cohort(cohort)
     for name in ("cohort.csv", "images", "masks"):
-        if (folder / name).exists() and not (overwrite or is_unfinished(folder)):
+        if (folder / name).exists() and not (overwrite or is_unfinished(folder, "convert")):
             raise DataError(f"{folder} already holds {name}. Choose another folder, or pass --overwrite.")
     prepare_table(folder / "cohort.csv", cohort)
     lesions, written = source.lesions, {(folder / name).resolve() for name in ("images", "masks")}
@@ -35,7 +35,7 @@ def convert(
     if any(path.resolve().parent in written for path in inputs):
         raise DataError(f"The cohort's own files are in {folder}, and would be replaced. Choose another folder.")
 
-    with finishing(folder):
+    with finishing(folder, "convert"):
         outcomes = map_lesions(partial(_convert_lesion, folder), lesions, jobs=jobs, description="Converting")
         write_table(table := _table(source, outcomes), folder / "cohort.csv")
     return table

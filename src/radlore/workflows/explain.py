@@ -44,7 +44,8 @@ def explain(
     folder = Path(folder)
     model = load_model(model) if isinstance(model, str | Path) else model
     lesions = new_patients(cohort, folder, roi, clinical, values, jobs)
-    explainer = model.explainer(lesions, choose_device(device))
+    with computing(jobs):
+        explainer = model.explainer(lesions, choose_device(device))
     prepare_table(folder / "saliency.csv", cohort)
     # The maps of an earlier run would pass for this one's.
     for stale in list(folder.glob("[0-9][0-9][0-9][0-9]*_saliency.nii.gz")):

@@ -9,8 +9,6 @@ from pathlib import Path
 from radlore.core.errors import DataError
 from radlore.runtime.atomic import remove_drafts
 
-_UNFINISHED = "UNFINISHED.txt"
-
 
 def prepare_folder(folder: Path) -> None:
     if (folder / "model.json").exists() or (folder.name == "figures" and (folder.parent / "metrics.json").exists()):
@@ -26,25 +24,33 @@ def prepare_folder(folder: Path) -> None:
 def prepare_table(path: Path, *inputs: object) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".xlsx") or path.is_dir():
         raise DataError(f"The output {path} must be a file that ends in .csv, .tsv or .xlsx.")
-    if path.exists() and any(isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs):
+    if any(is_same_file(path, given) for given in inputs):
         raise DataError(f"The output {path} would replace the input. Choose another name.")
     prepare_folder(path.parent)
 
 
-def is_unfinished(folder: Path) -> bool:
-    """What an interrupted command left may be replaced unasked."""
-    return (folder / _UNFINISHED).exists()
+def is_unfinished(folder: Path, verb: str) -> bool:
+    """What an interrupted command left may be replaced unasked, by that command."""
+    return _mark(folder, verb).exists()
 
 
 @contextmanager
-def finishing(folder: Path) -> Iterator[None]:
+def finishing(folder: Path, verb: str) -> Iterator[None]:
     """Marks a folder for as long as its files may be a mix of two runs', or only some of one's."""
-    if is_unfinished(folder):
+    if is_unfinished(folder, verb):
         for place in (folder, *folder.glob("*/"), *folder.glob("dicom/*/")):
             remove_drafts(place, older_s=0)
-    (folder / _UNFINISHED).write_bytes(b"radlore has not finished here. If it has stopped, run the command again.\n")
+    _mark(folder, verb).write_bytes(b"radlore has not finished here. If it has stopped, run the command again.\n")
     yield
-    (folder / _UNFINISHED).unlink(missing_ok=True)
+    _mark(folder, verb).unlink(missing_ok=True)
+
+
+def is_same_file(path: Path, given: object) -> bool:
+    return isinstance(given, str | Path) and path.exists() and Path(given).exists() and path.samefile(given)
+
+
+def _mark(folder: Path, verb: str) -> Path:
+    return folder / f"UNFINISHED-{verb}.txt"
 
 
 def file_stem(row: int, *names: str) -> str:

@@ -61,7 +61,7 @@ def predict(
     elif horizons is not None:
         raise DataError("--horizons is for a time-to-event model, and this is a node classifier. Leave it out.")
     table = with_score_stability(score(lesions), lesions, score) if stability else score(lesions)
-    with finishing(folder):
+    with finishing(folder, "predict"):
         return _written(model, lesions, table, folder, time_unit, choose_device(device) if pages else None, jobs)
 
 

@@ -7,7 +7,7 @@ from radlore.io.tables import CohortSource, read_cohort
 from radlore.models import store
 from radlore.models.contract import Model, Recipe
 from radlore.workflows.model_report import write_validation
-from radlore.workflows.outputs import finishing, is_unfinished, prepare_folder, prepare_table
+from radlore.workflows.outputs import finishing, is_same_file, is_unfinished, prepare_folder, prepare_table
 
 _TABLES = ("predictions", "splits", "excluded")
 
@@ -27,20 +27,22 @@ def train(
     After an interruption, the same call goes on from the last epoch in the cache, and gives the same result.
     """
     run = Path(run)
-    overwrite = overwrite or is_unfinished(run)
+    if any(is_same_file(place, getattr(recipe, "start_from", None)) for place in (run, run / "model")):
+        raise DataError(f"{run} holds the model to start from, which would be lost. Choose another folder.")
     _claim(run, cohort, overwrite)
     lesions = read_cohort(cohort)
     model = recipe.fit(lesions, seed, device=device, jobs=jobs)
     assert model.validation is not None
     _claim(run, cohort, overwrite)  # again, in case another run has finished there meanwhile
-    with finishing(run):
-        model.save(run / "model", overwrite=overwrite)
+    with finishing(run, "train"):
+        model.save(run / "model", overwrite=True)
         write_validation(model, model.validation, lesions, run)
     return model
 
 
 def _claim(run: Path, cohort: CohortSource, overwrite: bool) -> None:
     prepare_folder(run)
+    overwrite = overwrite or is_unfinished(run, "train")
     for name in ("model", "report.html", "metrics.json", "figures", *(f"{name}.csv" for name in _TABLES)):
         if (run / name).exists() and not overwrite:
             raise DataError(f"{run} already holds {name}. Choose another folder, or pass --overwrite.")

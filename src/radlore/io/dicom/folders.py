@@ -25,6 +25,12 @@ def contents(path: Path) -> Contents:
 
 
 @lru_cache(3)
+def contents_during(_reading: int, path: Path) -> Contents:
+    """Listed once for each reading of a cohort, rather than once for each patient who shares the folder."""
+    return contents(path)
+
+
+@lru_cache(3)
 def _contents(path: Path, files: tuple[tuple[Path, object], ...]) -> Contents:
     found = [read_header(file) for file, _ in files]
     stacks = stacks_of(item for item in found if isinstance(item, Header))
