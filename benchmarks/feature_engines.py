@@ -4,6 +4,7 @@ Each line of input names the work and a folder of lesions, and is answered with 
 starts from plain arrays, so it includes finding the region in the mask.
 
 core: morphology, statistics, histogram and five texture families, in 25 HU bins with merged matrices.
+shipped: core, with the enclosing ellipsoid that pictologics' morphology always fits left switched on.
 filters: core, and all but morphology on 8 coif1 bands and 3 LoG images in 32 bins.
 ibsi: all 11 families. nodes: core for each label of a mask, at 1 mm. default: PyRadiomics' 107 features.
 """
@@ -23,7 +24,7 @@ def radlore(work):
     import radlore as rl
 
     settings = rl.preset("features", "pyradiomics" if work == "default" else "ibsi-native")
-    if work in ("core", "filters", "nodes"):
+    if work in ("core", "shipped", "filters", "nodes"):
         settings = settings.changed(families=["morph", "stat", "ih", "cm", "rlm", "szm", "ngt", "ngl"])
     if work == "filters":
         settings = settings.changed(filters=[{"kind": "wavelet"}, *({"kind": "log", "sigma_mm": s} for s in SIGMAS_MM)])
@@ -46,7 +47,7 @@ def pictologics(work):
 
     # Its morphology always fits an enclosing ellipsoid, which only the full set asks of radlore.
     fit = morphology.__dict__.setdefault("fit_ellipsoid", morphology._get_mvee_features)
-    morphology._get_mvee_features = fit if work == "ibsi" else lambda *arguments: {}
+    morphology._get_mvee_features = fit if work in ("ibsi", "shipped") else lambda *arguments: {}
 
     families = ["intensity", "histogram", "glcm", "glrlm", "glszm", "ngtdm", "ngldm"]
     pipeline = pl.RadiomicsPipeline(load_standard=False)

@@ -80,7 +80,13 @@ def race(folder, *peers):
     pythons = {"radlore": sys.executable} | dict(peer.split("=") for peer in peers)
     races = [("core", f"{size} {where}") for where in ("cropped", "whole") for size in SIZES]
     races += [("filters", "M cropped"), ("ibsi", "M cropped"), ("nodes", "nodes"), ("core", "lung")]
-    races += [("core", "nodules"), ("ibsi", "lung"), ("default", "M cropped")]
+    races += [
+        ("core", "nodules"),
+        ("ibsi", "lung"),
+        ("default", "M cropped"),
+        ("shipped", "S cropped"),
+        ("shipped", "nodules"),
+    ]
     environment = os.environ | dict.fromkeys(ONE_THREAD, "1") | {"PICTOLOGICS_DISABLE_WARMUP": "1"}
     workers = {
         engine: subprocess.Popen(

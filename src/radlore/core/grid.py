@@ -119,7 +119,16 @@ class Grid:
 
     @cached_property
     def inverse(self) -> NDArray:
-        return np.linalg.inv(self.affine)
+        if not self._along_the_patient:
+            return np.linalg.inv(self.affine)
+        (a, _, _, x), (_, b, _, y), (_, _, c, z), _ = self.affine.tolist()
+        return np.array([[1 / a, 0, 0, -x / a], [0, 1 / b, 0, -y / b], [0, 0, 1 / c, -z / c], [0, 0, 0, 1]])
+
+    @cached_property
+    def _along_the_patient(self) -> bool:
+        """As most grids are. Knowing it spares a small lesion a twentieth of its time."""
+        x, y, z = self.affine[:3, :3].tolist()
+        return min(x[0], y[1], z[2]) > 0 and not any((x[1], x[2], y[0], y[2], z[0], z[1]))
 
     @property
     def corners_mm(self) -> NDArray:
@@ -171,6 +180,8 @@ class Grid:
     @cached_property
     def turn(self) -> tuple[list[int], list[bool]]:
         """Which axis is nearest to each of left, posterior and superior, and whether it runs the other way."""
+        if self._along_the_patient:
+            return [0, 1, 2], [False] * 3
         cosines = (self.affine[:3, :3] / self.spacing_mm).tolist()
         x, y, z = ([abs(cosine) for cosine in row] for row in cosines)
         order = max(permutations(range(3)), key=lambda axes: x[axes[0]] + y[axes[1]] + z[axes[2]])

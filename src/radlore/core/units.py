@@ -18,7 +18,7 @@ def require_hounsfield(ct: Volume, near: Mask) -> None:
     # One slice nearly always settles it, and the lesion's has been decoded anyway.
     (x, y, z) = near.box if near.grid.equals(ct.grid) else ct.grid.box_around(near.bounds)
     middle = slice((z.start + z.stop) // 2, min((z.start + z.stop) // 2 + 1, z.stop))
-    if _shows_air_or_fat(ct.read(ct.grid.grown((x, y, middle), (16, 16, 0)))):
+    if _shows_air_or_fat(ct.read(ct.grid.grown((x, y, middle), (16, 16, 0)))[::2, ::2]):
         return
     if _shows_air_or_fat(ct.read((*ct.grid.box[:2], middle))[::4, ::4]) or _shows_air_or_fat(values := ct.array):
         return

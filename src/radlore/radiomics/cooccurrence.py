@@ -127,6 +127,15 @@ def _count_pairs(flat: NDArray, at: NDArray, values: NDArray, steps: NDArray, co
     # Pairs that leave the region land in column 0, which is cheaper than a test.
     for first in range(0, len(at), STRETCH):
         positions, levels = at[first : first + STRETCH], values[first : first + STRETCH]
-        for step in steps:
+        # Four steps to a pass share the look-up of each voxel's position and row.
+        for k in range(0, len(steps) - 3, 4):
+            a, b, c, d = flat[steps[k] :], flat[steps[k + 1] :], flat[steps[k + 2] :], flat[steps[k + 3] :]
+            for i in range(len(positions)):
+                position, level = positions[i], levels[i]
+                counts[level, a[position]] += 1
+                counts[level, b[position]] += 1
+                counts[level, c[position]] += 1
+                counts[level, d[position]] += 1
+        for step in steps[len(steps) // 4 * 4 :]:
             for i in range(len(positions)):
                 counts[levels[i], flat[positions[i] + step]] += 1

@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from radlore.core.grid import Grid
 from radlore.core.kernels import STRETCH, kernel
-from radlore.radiomics.layout import bordered
+from radlore.radiomics.layout import bordered, offsets
 
+_REACH = 3
+_NEARBY = np.concatenate([offsets(distance + 1) for distance in range(_REACH)])
 _whole: Any = np.int64  # numba would compile a kernel once more for each literal that it is given
 
 
@@ -36,7 +38,7 @@ class Hull:
         count = _add_points(points, faces, planes, rough, near, rim, 2.0 * max(shape.shape) + 8)
         corners = points.take(np.bincount(faces[:count].ravel()).nonzero()[0], axis=0)
         # The points are in half voxels, and the planes' normals are twice their faces' areas.
-        normals = grid.inverse[:3, :3].T @ planes[:count, :3].T * (grid.voxel_mm3 / 8)
+        normals = (grid.inverse[:3, :3].T * (grid.voxel_mm3 / 8)) @ planes[:count, :3].T
         return cls(grid.affine[:3, :3] / 2 @ corners.T, normals, -planes[:count, 3].sum() * grid.voxel_mm3 / 48)
 
     @property
@@ -66,26 +68,38 @@ def widest_over(least: float, x: NDArray, y: NDArray, z: NDArray) -> float:
 
 def _candidates(shape: NDArray) -> NDArray:
     """A few of the surface's vertices, in half voxels, that include every corner of the hull."""
-    padded = bordered(shape, 2).view(np.uint8)
+    padded = bordered(shape, _REACH).view(np.uint8)
     flat, (nx, ny, nz) = padded.ravel(), padded.shape
-    exposed = flat.copy()
-    _drop_those_between(flat, ny * nz, nz, exposed)
-    vertices = np.empty((2 * sum(shape.size // n for n in shape.shape), 3))
-    return vertices[: _find_open_faces(flat, exposed.view(bool).nonzero()[0], nx, ny, nz, vertices)]
+    exposed, steps = flat.copy(), _NEARBY @ (ny * nz, nz, 1)
+    _drop_those_between(flat, steps[:13], exposed)
+    left = exposed.view(bool).nonzero()[0]
+    left = left[: _keep_those_not_between(flat, steps[13:].view(np.uint64), left.view(np.uint64))]
+    vertices = np.empty((6 * len(left), 3))
+    return vertices[: _find_open_faces(flat, left, nx, ny, nz, vertices)]
 
 
 @kernel
-def _drop_those_between(flat: NDArray, x_step: int, y_step: int, exposed: NDArray) -> None:
-    """A voxel midway between two others gives no corner. Those within two steps each way are tried."""
+def _drop_those_between(flat: NDArray, steps: NDArray, exposed: NDArray) -> None:
+    """A voxel midway between two others gives no corner. This tries every voxel, with the nearest steps."""
     for first in range(0, len(flat), 8 * STRETCH):
-        for x in range(3):
-            for y in range(-2, 3):
-                for z in range(-2, 3):
-                    step = x * x_step + y * y_step + z
-                    if step > 0:
-                        here, behind, ahead = exposed[first + step :], flat[first:], flat[first + 2 * step :]
-                        for p in range(min(len(ahead), 8 * STRETCH)):
-                            here[p] &= ~(behind[p] & ahead[p])
+        for step in steps:
+            here, behind, ahead = exposed[first + step :], flat[first:], flat[first + 2 * step :]
+            for p in range(min(len(ahead), 8 * STRETCH)):
+                here[p] &= ~(behind[p] & ahead[p])
+
+
+@kernel
+def _keep_those_not_between(flat: NDArray, steps: NDArray, left: NDArray) -> int:
+    """The same for the few that are left, with longer steps. Those kept move to the front, and are counted."""
+    kept = 0
+    for at in left:
+        for step in steps:
+            if flat[at - step] & flat[at + step]:
+                break
+        else:
+            left[kept] = at
+            kept += 1
+    return kept
 
 
 @kernel

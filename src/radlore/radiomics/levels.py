@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radlore.core.errors import DataError
-from radlore.core.kernels import kernel
+from radlore.core.kernels import STRETCH, kernel
 from radlore.radiomics.layout import Layout
 from radlore.radiomics.limits import MAX_GREY_LEVELS
 
@@ -26,12 +26,20 @@ class Levels:
     flat: NDArray
     histogram: NDArray
     count: int
+    _alike: dict[bytes, NDArray] = field(default_factory=dict)
 
     @classmethod
     def lay_out(cls, layout: Layout, values: NDArray, count: int) -> Levels:
         flat, histogram = np.zeros(layout.size, np.uint16), np.zeros(count + 1, np.int64)
         _place(values, layout.at, flat, histogram)
         return cls(layout, values, flat, histogram, count)
+
+    def alike(self, steps: NDArray) -> NDArray:
+        """Like `flat`, with bit d set where the neighbour step d back has the same level. Runs and zones share it."""
+        if (key := steps.tobytes()) not in self._alike:
+            self._alike[key] = np.zeros(len(self.flat), np.uint16)
+            _mark_alike(self.flat, steps.view(np.int64), self._alike[key])
+        return self._alike[key]
 
     def slices(self) -> list[Levels]:
         return [Levels.lay_out(layout, self.values[members], self.count) for layout, members in self.layout.slices]
@@ -104,3 +112,12 @@ def _place(values: NDArray, at: NDArray, flat: NDArray, histogram: NDArray) -> N
     for i in range(len(at)):
         flat[at[i]] = values[i]
         histogram[values[i]] += 1
+
+
+@kernel
+def _mark_alike(flat: NDArray, steps: NDArray, alike: NDArray) -> None:
+    for first in range(0, len(flat), 4 * STRETCH):
+        for d, step in enumerate(steps):
+            behind, here, marks, bit = flat[first:], flat[first + step :], alike[first + step :], np.uint16(1 << d)
+            for p in range(min(len(here), 4 * STRETCH)):
+                marks[p] |= bit if here[p] == behind[p] else np.uint16(0)

@@ -18,9 +18,10 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
     volume, area = mesh_volume_and_area(region.shape, region.grid, triangles or ibsi_triangles())
     sphericity = (36 * math.pi * volume**2) ** (1 / 3) / area
     layout, count = region.layout, len(region.layout.shape_at)
-    moments, mass = np.zeros((4, 4)), np.zeros((4, 4))
-    _moments(layout.shape_at, region.values[:0], layout.strides, moments)
-    _moments(layout.at, region.values, layout.strides, mass)
+    moments, mass, same = np.zeros((4, 4)), np.zeros(4), layout.shape_at is layout.at
+    _moments(layout.at, region.values, layout.strides, moments if same else moments.copy(), mass)
+    if not same:
+        _moments(layout.shape_at, np.zeros(count), layout.strides, moments, mass)
     centre = moments[3, :3] / count
     scatter = moments[:3, :3] - centre * moments[:3, 3:]
     variances = np.linalg.eigvalsh(axes_mm @ scatter @ axes_mm.T) / (count - 1)
@@ -36,7 +37,7 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
         "sph_dispr": 1 / sphericity,
         "sphericity": sphericity,
         "asphericity": 1 / sphericity - 1,
-        "com": math.hypot(*axes_mm @ (centre - mass[3, :3] / mass[3, 3])),
+        "com": math.hypot(*axes_mm @ (centre - mass[:3] / mass[3])),
         "diam": widest(hull.corners_mm),
         "pca_maj_axis": 2 * a,
         "pca_min_axis": 2 * b,
@@ -49,7 +50,7 @@ def morphology(region: Region, triangles: Triangles | None = None) -> Features:
         "area_dens_aee": area / ellipsoid_area(a, b, c),
         "vol_dens_conv_hull": volume / hull.volume_mm3,
         "area_dens_conv_hull": area / hull.areas_mm2.sum(),
-        "integ_int": volume * mass[3, 3] / len(region.values),
+        "integ_int": volume * mass[3] / len(region.values),
         "vol_aabb": x * y * z,
     }
 
@@ -79,19 +80,22 @@ def ellipsoid_area(a: float, b: float, c: float) -> float:
 
 
 @kernel
-def _moments(at: NDArray, weights: NDArray, strides: NDArray, moments: NDArray) -> None:
-    """Add up the outer product of each voxel's (x, y, z, 1) with itself, times its weight if there are any."""
+def _moments(at: NDArray, weights: NDArray, strides: NDArray, moments: NDArray, mass: NDArray) -> None:
+    """Add up the outer product of each voxel's (x, y, z, 1) with itself, and in `mass` that vector times its weight."""
     i = 0
     while i < len(at):
         row = np.int64(at[i]) // strides[1] * strides[1]
-        n = sum_z = sum_zz = 0.0
+        n, sum_z, sum_zz, weight, weighted_z = 0, 0, 0, 0.0, 0.0
         while i < len(at) and np.int64(at[i]) < row + strides[1]:
-            z, weight = np.int64(at[i]) - row, weights[i] if len(weights) else 1.0
-            n, sum_z, sum_zz, i = n + weight, sum_z + weight * z, sum_zz + weight * z * z, i + 1
+            z = np.int64(at[i]) - row
+            n, sum_z, sum_zz = n + 1, sum_z + z, sum_zz + z * z
+            weight, weighted_z, i = weight + weights[i], weighted_z + weights[i] * z, i + 1
         place = (float(row // strides[0]), float(row % strides[0] // strides[1]), 0.0, 1.0)
         for a in range(4):
             for b in range(4):
                 moments[a, b] += n * place[a] * place[b]
             moments[a, 2] += sum_z * place[a]
             moments[2, a] += sum_z * place[a]
+            mass[a] += weight * place[a]
         moments[2, 2] += sum_zz
+        mass[2] += weighted_z

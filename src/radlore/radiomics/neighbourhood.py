@@ -37,8 +37,8 @@ class Neighbourhoods:
         """Neighbours lie each of `steps` away, both ways, and are alike within `tolerance` levels."""
         neighbours = 2 * len(steps)
         alike, gaps = np.zeros((2, levels.count + 1, neighbours + 1), np.int64)
-        sums, counts = np.empty(STRETCH, np.int32), np.empty((2, STRETCH), np.uint16)
-        _compare(levels.flat, levels.layout.at, steps, np.uint16(tolerance), sums, counts[0], counts[1], alike, gaps)
+        sums, counts = np.empty(STRETCH, np.int32), np.empty((3, STRETCH), np.uint16)
+        _compare(levels.flat, levels.layout.at, steps, np.uint16(tolerance), sums, counts, alike, gaps)
         return cls(alike[1:], gaps[1:, 0], gaps[1:, 1:] @ (1 / np.arange(1, neighbours + 1)))
 
     def dependence(self) -> Counts:
@@ -83,8 +83,7 @@ def _compare(
     steps: NDArray,
     tolerance: np.uint16,
     total: NDArray,
-    present: NDArray,
-    similar: NDArray,
+    counts: NDArray,
     alike: NDArray,
     gaps: NDArray,
 ) -> None:
@@ -92,15 +91,19 @@ def _compare(
 
     Column 0 counts the voxels with none.
     """
-    i = 0
+    # Sums are made in 16 bits, which is twice as quick, for as many steps as cannot overflow them.
+    i, partial, present, similar, safe = 0, counts[0], counts[1], counts[2], 0xFFFF // (2 * len(alike))
     while i < len(at):
         start = at[i]
         stop = min(start + np.uint64(len(total)), at[-1] + np.uint64(1))
         total[:], present[:], similar[:] = 0, 0, 0
-        for step in steps:
-            _add_neighbours(
-                flat[start:stop], flat[start - step :], flat[start + step :], tolerance, total, present, similar
-            )
+        for first in range(0, len(steps), safe):
+            partial[:] = 0
+            for step in steps[first : first + safe]:
+                behind, ahead = flat[start - step :], flat[start + step :]
+                _add_neighbours(flat[start:stop], behind, ahead, tolerance, partial, present, similar)
+            for k in range(len(total)):
+                total[k] += partial[k]
         while i < len(at) and at[i] < stop:
             level, p = flat[at[i]], at[i] - start
             alike[level, similar[p]] += 1

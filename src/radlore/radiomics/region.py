@@ -49,8 +49,12 @@ class Region:
 
     @cached_property
     def ordered(self) -> NDArray:
-        # Sorted before they are widened, which is several times quicker for a CT's 16 bits.
-        ordered = np.sort(self.stored).astype(float, copy=False)
+        stored = self.stored
+        if stored.dtype.kind in "iu" and stored.itemsize <= 2:
+            # Counted, since NumPy is slow to sort 16 bits on most processors.
+            counts = np.bincount(np.subtract(stored, lowest := int(stored.min()), dtype=np.intp))
+            return np.arange(lowest, lowest + len(counts), dtype=float).repeat(counts)
+        ordered = np.sort(stored).astype(float, copy=False)
         require_finite(ordered[0] + ordered[-1])
         return ordered
 

@@ -13,6 +13,8 @@ from radlore.radiomics.layout import offsets
 from radlore.radiomics.levels import Levels
 from radlore.radiomics.sizes import Counts
 
+_NO_STEP = np.zeros(1, np.uint64)
+
 
 @dataclass(frozen=True, eq=False)
 class Zones:
@@ -27,10 +29,14 @@ class Zones:
     @classmethod
     def find(cls, levels: Levels, across: int | None = None) -> Zones:
         at, steps = levels.layout.at, levels.layout.steps(offsets(1, across))
-        alike, parent = np.zeros(len(levels.flat), np.uint16), np.empty(len(levels.flat), np.uint32)
-        _mark_alike(levels.flat, steps, alike)
+        alike, parent = levels.alike(steps), np.empty(len(levels.flat), np.uint32)
         _join(
-            alike, at, np.append(steps, np.uint64(0)), *_needed_links(across), parent, np.empty(len(at) + 1, np.uint32)
+            alike,
+            at,
+            np.concatenate([steps, _NO_STEP]),
+            *_needed_links(across),
+            parent,
+            np.empty(len(at) + 1, np.uint32),
         )
         of_voxel, level, size = np.empty(len(at), np.uint32), np.empty(len(at), np.uint16), np.zeros(len(at), np.uint32)
         found = _number(parent, at, levels.values, of_voxel, level, size)
@@ -69,15 +75,6 @@ def _needed_links(across: int | None) -> tuple[NDArray, NDArray]:
         needed |= np.where(alike & touching, 0, alike & 1 << d)
         first[alike & 1 << d > 0] = d
     return first.astype(np.uint8), (needed & (needed - 1)).astype(np.uint16)
-
-
-@kernel
-def _mark_alike(flat: NDArray, steps: NDArray, alike: NDArray) -> None:
-    """Set bit d where the neighbour step d back has the same level."""
-    for d in range(len(steps)):
-        here, marks, bit = flat[steps[d] :], alike[steps[d] :], np.uint16(1 << d)
-        for p in range(len(here)):
-            marks[p] |= bit if here[p] == flat[p] else np.uint16(0)
 
 
 @kernel
