@@ -2,7 +2,7 @@
 
 python benchmarks/verbs.py [PATIENTS ...] [python]
 
-The models are the `small` presets, trained for one epoch in one fold. A neck patient has three or four nodes.
+The models are the `small` presets, trained for one epoch in one fold. Each patient has one lesion.
 """
 
 import os
@@ -21,7 +21,6 @@ from machine import describe, radlore
 from radlore.cli.app import app
 from radlore.synthetic.dicom import write_export
 from radlore.synthetic.lung import lung_patients
-from radlore.synthetic.neck import neck_patients
 from support.cohorts import write_nifti_cohort
 
 QUICK = "--settings small --folds 1 --epochs 1"
@@ -31,7 +30,7 @@ VERBS = {
     "convert": "convert lung.csv -o out",
     "features": "features lung.csv -o out/features.csv",
     "train outcome": f"train outcome lung.csv --time days --event failed --covariates age {QUICK} -o out",
-    "train nodes": f"train nodes neck.csv --label malignant {QUICK} -o out",
+    "train nodes": f"train nodes lung.csv --label failed {QUICK} -o out",
     "predict": "predict ../model lung.csv -o out",
     "predict --no-pages": "predict ../model lung.csv --no-pages -o out",
     "evaluate": "evaluate ../model lung.csv -o out",
@@ -43,7 +42,6 @@ VERBS = {
 def write_cohorts(count, rng):
     """The export is one patient's files under many IDs, which is all the same to `index`."""
     write_nifti_cohort(lung_patients(count, rng), Path("lung.csv"))
-    write_nifti_cohort(neck_patients(count, rng), Path("neck.csv"))
     write_export(lung_patients(1, rng), Path("one"), Path("one.csv"), rng)
     files = {path.name: path.read_bytes() for path in Path("one").rglob("*.dcm")}
     for number in range(count):

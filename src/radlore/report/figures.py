@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -62,7 +62,7 @@ def legend_below(figure: Figure) -> None:
 
 
 @contextmanager
-def canvas(inches: tuple[float, float], layout: Literal["constrained"] | None = "constrained") -> Iterator[Figure]:
+def canvas(inches: tuple[float, float]) -> Iterator[Figure]:
     style = {
         "font.size": 9,
         "axes.titlesize": 10,
@@ -74,4 +74,4 @@ def canvas(inches: tuple[float, float], layout: Literal["constrained"] | None = 
         "text.parse_math": False,  # a dollar sign in a user's label is text
     }
     with mpl.rc_context(style):  # type: ignore[arg-type]
-        yield Figure(figsize=inches, layout=layout)
+        yield Figure(figsize=inches, layout="constrained")

@@ -1,83 +1,104 @@
-"""A lesion in three planes, with its contour and a map over it."""
+"""A lesion in three planes, with its contour and maps over it. Pillow draws them ten times as fast as a figure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
+import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import binary_erosion
 
-from radlore.report.figures import SKY, canvas, shown
-from radlore.report.planes import PLANES, SIDE_LETTERS_AT, ct_window, section
-from radlore.runtime.atomic import atomic
+from radlore.core.cohort import Modality
+from radlore.core.grid import Grid
+from radlore.core.resample import resample
+from radlore.core.volume import Mask, Volume
+from radlore.report.planes import LEAST_TOP_SUV, PLANES, SIDE_LETTERS_AT, ct_window, section
 
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """A CT and a mask on one grid along the patient's axes, to be cut through its middle voxel."""
-
-    ct: NDArray
-    mask: NDArray
-    spacing_mm: NDArray
-
-
-def save_overlay(view: View, maps: Mapping[str, NDArray], title: str, path: Path) -> None:
-    """A row of the CT alone, then a row per map. A map runs from 0 to 1."""
-    height = 0.7 + 2.45 * (1 + len(maps))
-    # Fixed margins, because working them out took longer than all the rest of `explain`.
-    margins = {
-        "left": 0.01,
-        "right": 0.9,
-        "bottom": 0.1 / height,
-        "top": 1 - 0.65 / height,
-        "wspace": 0.04,
-        "hspace": 0.04,
-    }
-    with canvas((8.0, height), layout=None) as figure, atomic(path) as draft:
-        rows = figure.subplots(1 + len(maps), 3, gridspec_kw=margins)
-        for column, (name, axis, sides) in enumerate(PLANES):
-            rows[0, column].set_title(name, y=1)
-            for axes, heat in zip(rows[:, column], [None, *maps.values()], strict=True):
-                _draw_plane(axes, view, heat, axis, sides)
-        for row, label in zip(rows[1:], maps, strict=True):
-            figure.colorbar(
-                ScalarMappable(Normalize(0, 1), "inferno"), cax=row[-1].inset_axes((1.05, 0.1, 0.05, 0.8)), label=label
-            )
-        figure.suptitle(shown(title, 80))
-        figure.savefig(draft, dpi=110, pil_kwargs={"compress_level": 2})
+_CONTOUR = (0, 230, 255)
+_THUMBNAIL, _LARGE = 200, 300  # pixels across a plane
+_HEADING, _LEGEND = 56, 96
 
 
-def _draw_plane(axes: Axes, view: View, heat: NDArray | None, axis: int, sides: str) -> None:
-    width, height = np.delete(view.spacing_mm * view.ct.shape, axis)
-    place: dict[str, Any] = {"origin": "lower", "extent": (0, width, 0, height)}
-    low, high = ct_window(view.ct)
-    axes.imshow(
-        np.nan_to_num(section(view.ct, axis), nan=low),
-        cmap="gray",
-        vmin=low,
-        vmax=high,
-        interpolation="bilinear",
-        **place,
-    )
-    if heat is not None:
-        share = section(heat, axis).clip(0, 1)
-        axes.imshow(share, cmap="inferno", vmin=0, vmax=1, alpha=0.35 + 0.5 * share, interpolation="bilinear", **place)
-    if 0 < section(view.mask, axis).mean() < 1:
-        axes.contour(section(view.mask, axis), [0.5], colors=SKY, linewidths=1, **place)
-    for letter, (x, y) in zip(sides, SIDE_LETTERS_AT, strict=True):
-        axes.text(
-            x,
-            y,
-            letter,
-            color="white",
-            ha="center",
-            va="center",
-            transform=axes.transAxes,
-            fontsize=7,
-            bbox={"facecolor": "black", "pad": 1, "lw": 0},
-        )
-    axes.set_axis_off()
+class _Planes:
+    """Three square sections through a point, side by side."""
+
+    def __init__(self, centre_mm: NDArray, width_mm: float, pixels: int) -> None:
+        self.pixels, self.step_mm = pixels, width_mm / pixels
+        shapes = [np.where(np.arange(3) == axis, 1, pixels) for _, axis, _ in PLANES]
+        self._grids = [Grid.axial(shape, self.step_mm, centre_mm - shape // 2 * self.step_mm) for shape in shapes]
+
+    def of(self, volume: Volume, fill: float) -> NDArray:
+        cuts = [resample(volume, grid, "linear", fill=fill) for grid in self._grids]
+        return np.hstack([section(cut, axis)[::-1] for cut, (_, axis, _) in zip(cuts, PLANES, strict=True)])
+
+    def grey(self, image: Volume, modality: Modality) -> NDArray:
+        values = self.of(image, np.nan)
+        low, high = ct_window(values) if modality == "ct" else np.nanpercentile(values, [0.5, 99.9])
+        return np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)[..., None].repeat(3, axis=2)
+
+    def picture(self, layers: list[NDArray], inside: NDArray) -> Image.Image:
+        """The layers in a row, each with the contour. The first has the patient's sides and a scale."""
+        pixels, size = (np.hstack(layers) * 255).astype(np.uint8), self.pixels
+        pixels[np.tile(inside & ~binary_erosion(inside), len(layers))] = _CONTOUR
+        pixels[:, size::size] = 255
+        pen = ImageDraw.Draw(picture := Image.fromarray(pixels))
+        style: dict = {"font": _font(size // 22), "fill": "white", "stroke_width": 1, "stroke_fill": "black"}
+        for tile, (_, _, sides) in enumerate(PLANES):
+            for letter, (x, y) in zip(sides, SIDE_LETTERS_AT, strict=True):
+                pen.text(((tile + x) * size, (1 - y) * size), letter, anchor="mm", **style)
+        pen.line([(8, size - 8), (8 + 10 / self.step_mm, size - 8)], "white", 2)
+        pen.text((8, size - 12), "1 cm", anchor="ls", **style)
+        return picture
+
+
+def thumbnail(image: Volume, modality: Modality, pet: Volume | None, mask: Mask) -> Image.Image:
+    """Three planes through the lesion with its contour, and then again with the PET over them."""
+    points = mask.points_mm
+    centre_mm = points[np.linalg.norm(points - mask.centre_mm, axis=1).argmin()]  # inside, even for a ring
+    planes = _Planes(centre_mm, max(2.6 * np.abs(points - centre_mm).max(), 50.0), _THUMBNAIL)
+    layers, inside = [planes.grey(image, modality)], planes.of(mask.as_volume(), 0) >= 0.5
+    if pet is not None:
+        suv = np.nan_to_num(planes.of(pet, 0))
+        layers.append(0.4 * layers[0] + 0.6 * _colours(suv / max(suv[inside].max(initial=0), LEAST_TOP_SUV)))
+    return planes.picture(layers, inside)
+
+
+def overlay(ct: Volume, mask: Mask, patch: Grid, maps: Mapping[str, NDArray], title: str) -> Image.Image:
+    """A row of the CT alone, then a row for each named map. A map lies on `patch`, and runs from 0 to 1."""
+    planes = _Planes(patch.to_mm(np.array(patch.shape) // 2), (patch.spacing_mm * patch.shape).max(), _LARGE)
+    grey, inside = planes.grey(ct, "ct"), planes.of(mask.as_volume(), 0) >= 0.5
+    page = Image.new("RGB", (3 * _LARGE + _LEGEND, _HEADING + (_LARGE + 2) * (1 + len(maps))), "white")
+    pen = ImageDraw.Draw(page)
+    pen.text((1.5 * _LARGE, 8), " ".join(title.split())[:80], "black", _font(17), "mt")
+    for tile, (name, _, _) in enumerate(PLANES):
+        pen.text(((tile + 0.5) * _LARGE, _HEADING - 6), name, "black", _font(14), "ms")
+    page.paste(planes.picture([grey], inside), (0, _HEADING))
+    for row, (name, values) in enumerate(maps.items(), start=1):
+        share, top = planes.of(Volume.from_array(values, patch), np.nan), _HEADING + (_LARGE + 2) * row
+        opacity = np.nan_to_num(0.35 + 0.5 * share.clip(0, 1))[..., None]
+        page.paste(planes.picture([grey + opacity * (_colours(np.nan_to_num(share)) - grey)], inside), (0, top))
+        page.paste(_legend(name), (3 * _LARGE, top))
+    return page
+
+
+@cache
+def _legend(name: str) -> Image.Image:
+    """Drawn lying down, and then turned."""
+    pen = ImageDraw.Draw(legend := Image.new("RGB", (_LARGE, _LEGEND), "white"))
+    ramp = _colours(np.linspace(0, 1, _LARGE - 60))[None].repeat(16, axis=0)
+    legend.paste(Image.fromarray((ramp * 255).astype(np.uint8)), (30, 14))
+    for value in (0, 0.5, 1):
+        pen.text((30 + value * (_LARGE - 60), 35), f"{value:g}", "black", _font(13), "mt")
+    pen.text((_LARGE / 2, 58), name, "black", _font(14), "mt")
+    return legend.rotate(90, expand=True)
+
+
+def _colours(share: NDArray) -> NDArray:
+    return mpl.colormaps["inferno"](share.clip(0, 1))[..., :3]
+
+
+@cache
+def _font(pixels: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(mpl.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), pixels)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -10,6 +11,7 @@ from PIL import Image
 from radlore.core.version import __version__
 
 
+@cache
 def templates() -> jinja2.Environment:
     """Whatever a template is given is escaped, so users' text stays text."""
     environment = jinja2.Environment(

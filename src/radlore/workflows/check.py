@@ -23,7 +23,8 @@ from radlore.io.masks import connected_pieces
 from radlore.io.results import write_table
 from radlore.io.scans import Scans
 from radlore.io.tables import CohortSource, read_cohort
-from radlore.report.gallery import gallery_page, thumbnail
+from radlore.report.gallery import gallery_page
+from radlore.report.overlay import thumbnail
 from radlore.runtime.atomic import atomic, write_text
 from radlore.runtime.progress import log
 from radlore.workflows.outputs import file_stem, prepare_table

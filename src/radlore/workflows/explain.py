@@ -21,8 +21,9 @@ from radlore.models.contract import Explainer, Model
 from radlore.models.fitting import computing
 from radlore.models.loading import load_model
 from radlore.nets.devices import choose_device
-from radlore.report.overlay import View, save_overlay
+from radlore.report.overlay import overlay
 from radlore.report.planes import saliency_for_display
+from radlore.runtime.atomic import atomic
 from radlore.workflows.inputs import new_patients
 from radlore.workflows.outputs import file_stem, prepare_table
 
@@ -69,17 +70,17 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
         write_nifti(replace(on_scan, grid=scans.as_stored(modality).grid), folder / files[f"{modality}_map"])
 
     ct = scans.image("ct")
-    view = View(
-        resample(ct, grid, "linear", fill=np.nan), resample(scans.mask.as_volume(), grid, "nearest"), grid.spacing_mm
-    )
     maps = {
         f"Saliency to {m.upper()}, relative": saliency_for_display(g, grid.spacing_mm)
         for m, g in saliency.gradients.items()
     }
-    save_overlay(view, maps, str(scans.lesion), folder / f"{stem}.png")
+    with atomic(folder / f"{stem}.png") as draft:
+        overlay(ct, scans.mask, grid, maps, str(scans.lesion)).save(draft, compress_level=1)
 
     magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)
-    distance_mm = distance_transform_edt(view.mask == 0, sampling=grid.spacing_mm)
+    distance_mm = distance_transform_edt(
+        resample(scans.mask.as_volume(), grid, "nearest") == 0, sampling=grid.spacing_mm
+    )
     zones = {"inside": distance_mm == 0, "around": (distance_mm > 0) & (distance_mm <= AROUND_MM)}
     zones["beyond"] = distance_mm > AROUND_MM
     zones["off_scan"] = ~ct.grid.contains(grid.to_mm(np.moveaxis(np.indices(grid.shape), 0, -1)))

@@ -12,7 +12,7 @@ from radlore.models.contract import Model
 from radlore.models.deep_profiler.model import DeepProfilerModel
 from radlore.models.nodes.model import NodeModel
 from radlore.report import nodes, outcome
-from radlore.report.gallery import thumbnail
+from radlore.report.overlay import thumbnail
 from radlore.report.pages import picture_uri
 from radlore.stats.bootstrap import RESAMPLES
 from radlore.workflows.report import write_report
