@@ -12,7 +12,7 @@ TINY_OUTCOME = rl.preset("outcome", "small").changed(
 )
 TINY_NODES = rl.preset("nodes", "small").changed(
     least_patients=10,
-    network={"channels": (4,) * 12, "dense": 8, "sees_contour": True},
+    network={"channels": (4,) * 7 + (16,) * 5, "dense": 16, "sees_contour": True},
     training={"epochs": 1},
     search={"population": 8, "generations": 2, "cv": 3},
     features={"families": ["axial", "stat"], "only": []},

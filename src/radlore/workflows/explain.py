@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import distance_transform_edt
 
+from radlore.core.errors import warn
 from radlore.core.grid import Grid
 from radlore.core.resample import resample
 from radlore.core.volume import Volume
@@ -78,6 +79,8 @@ def _explain_lesion(explainer: Explainer, folder: Path, scans: Scans) -> dict[st
         overlay(ct, scans.mask, grid, maps, str(scans.lesion)).save(draft, compress_level=1)
 
     magnitude = np.abs(list(saliency.gradients.values())).sum(axis=0)
+    if not magnitude.any():
+        warn("No small change of the images moves the networks' output, so the map is blank.")
     distance_mm = distance_transform_edt(
         resample(scans.mask.as_volume(), grid, "nearest") == 0, sampling=grid.spacing_mm
     )
