@@ -27,6 +27,7 @@ COMMANDS = {
 OUTCOME, NODES = rl.preset("outcome"), rl.preset("nodes")
 RUNS = {
     "lung": OUTCOME,
+    "lung-covariates": OUTCOME,
     "lung-network": OUTCOME.changed(radiomics_share=0),
     "lung-cox-loss-alone": OUTCOME.changed(radiomics_share=0, feature_weights=[0]),
     "lung-paper": rl.preset("outcome", "paper").changed(training={"epochs": 12}),
@@ -45,7 +46,10 @@ def train(folder, *names):
     for name in names or RUNS:
         (settings := folder / f"{name}.toml").write_text(to_toml(RUNS[name]))
         table = DATA / (cohort := name.split("-")[0]) / "cohort.csv"
-        seconds, peak_gb = radlore("train", *COMMANDS[cohort], table, "--settings", settings, "-o", folder / name)
+        more = ["--covariates", "age,t_stage,n_stage"] * name.endswith("covariates")
+        seconds, peak_gb = radlore(
+            "train", *COMMANDS[cohort], *more, table, "--settings", settings, "-o", folder / name
+        )
         print(f"{name}: {seconds / 60:.1f} min, {peak_gb:.2f} GB", flush=True)
 
 
@@ -65,7 +69,8 @@ def table(folder):
                 f"minus {other} {(own - theirs).estimate():+.3f}" for other, theirs in measured.items() if other != name
             ]
             print(f"{name}: {own.estimate()}", *gaps, sep="\n    ")
-        print(*estimates(json.loads((folder / cohort / "metrics.json").read_text())), sep="\n")
+        for name in sorted({cohort, "lung-covariates"}.intersection(runs)):
+            print(name, *estimates(json.loads((folder / name / "metrics.json").read_text())), sep="\n    ")
 
 
 def statistic(score, known):

@@ -63,7 +63,7 @@ def test_another_hospitals_model_is_fine_tuned_but_never_on_its_own_patients(nod
     assert set(model.description.fingerprints) > set(source.description.fingerprints)
     with pytest.raises(rl.DataError, match="was trained on 50 of these patients"):
         replace(NODES, start_from=run).fit(neck)
-    with pytest.raises(rl.DataError, match=r"\[patch\] settings differ"):
+    with pytest.raises(rl.DataError, match="patch settings differ"):
         replace(NODES, start_from=run, settings="default").fit(local)
 
 
