@@ -6,6 +6,7 @@ python benchmarks/exports.py predict MODEL
 """
 
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -54,7 +55,9 @@ def features(folder, *peers):
                 export / structures,
                 *names,
             ]
-            found = results[engine] = json.loads(subprocess.check_output(command).splitlines()[-1])
+            found = results[engine] = json.loads(
+                subprocess.check_output(command, env=os.environ | {"PICTOLOGICS_DISABLE_WARMUP": "1"}).splitlines()[-1]
+            )
             ratio = found["seconds"] / results["radlore"]["seconds"]
             print(
                 f"{case}, {engine}: {found['seconds']:.3f} s, {ratio:.1f}x; mean {found['mean_hu']:.1f} HU", flush=True

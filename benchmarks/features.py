@@ -122,7 +122,8 @@ def start(folder):
         os.environ["NUMBA_CACHE_DIR"] = str(folder / settings)
         command = [sys.executable, "-m", "radlore", "features", folder / "one.csv", "-o", folder / "features.csv"]
         seconds = []
-        for _ in range(6):
+        for number in range(6):
+            os.environ["RADLORE_CACHE"] = str(folder / f"{settings}-{number}")  # on, and empty
             started = time.perf_counter()
             subprocess.run([*command, "--settings", settings], check=True, capture_output=True)
             seconds.append(time.perf_counter() - started)

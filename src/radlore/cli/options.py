@@ -1,9 +1,20 @@
 """Arguments that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
+
+from radlore.runtime import THREAD_LIMITS
+
+
+def _limit_libraries(jobs: int | None) -> int | None:
+    """They are not loaded yet, and would otherwise start a thread for every core."""
+    for name in THREAD_LIMITS if jobs else ():
+        os.environ.setdefault(name, str(jobs))
+    return jobs
+
 
 Cohort = Annotated[Path, Argument(metavar="COHORT", help="The table of lesions: CSV, TSV or XLSX.")]
 Patients = Annotated[Path, Argument(metavar="COHORT|EXPORT", help="A table of lesions, or a folder or zip of DICOM.")]
@@ -45,7 +56,9 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result on one kind of CPU.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu, cuda or cuda:N.  [default: CUDA when present]")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
+Jobs = Annotated[
+    int | None, Option(min=1, metavar="N", callback=_limit_libraries, help="Cores to use.  [default: all]")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster, as in tcp://host:8786; needs the cluster extra.")
 ]

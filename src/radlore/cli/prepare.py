@@ -1,5 +1,7 @@
 """The commands that come before training: index, check, convert and features."""
 
+import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -138,6 +140,7 @@ def features(
       radlore features cohort.csv --ring 0 5 -o around.csv
       radlore features batch.csv --settings Params.yaml -o features.csv
     """
+    _load_nibabel_alone()
     how: Any = {"settings": settings or "ibsi", "margin_mm": margin, "ring_mm": ring, "each_label": each_label}
     with rl.show_progress(), rl.cluster(scheduler):
         if stability:
@@ -147,3 +150,11 @@ def features(
         else:
             table = rl.cohort_features(cohort, output, **how, jobs=jobs)
     finish_table(table, output)
+
+
+def _load_nibabel_alone() -> None:
+    """It would load pydicom, for NIfTI extensions that radlore ignores: a tenth of the time for one lesion."""
+    if "pydicom" not in sys.modules:
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        import_module("nibabel")
+        del sys.modules["pydicom"]

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from radlore.core.errors import DataError
+from radlore.runtime import THREAD_LIMITS
 from radlore.runtime.digests import of_engine
 
 _GB_A_WORKER = 2  # about the most that a whole-body PET-CT takes
 _IDLE_S = 5  # then a worker leaves, and its memory is free for the training that often follows
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS")
 
 
 class Pool(Protocol):
@@ -59,7 +59,7 @@ class Processes:
         from loky import get_reusable_executor
 
         return get_reusable_executor(
-            self.size, timeout=_IDLE_S, initializer=_start, env=dict.fromkeys(_ONE_THREAD, "1")
+            self.size, timeout=_IDLE_S, initializer=_start, env=dict.fromkeys(THREAD_LIMITS, "1")
         )
 
 
