@@ -40,7 +40,9 @@ def test_training_survives_ctrl_c_a_kill_and_a_full_disk_in_turn(lung, tmp_path,
         large = (shelf.get(path.stem) for path in shelf.entries() if path.suffix == ".radlore")
         return [len(entry.history) for entry in large if hasattr(entry, "history")]
 
-    wait_until(lambda: len(list(shelf.entries())) > 10, first := start(*command))
+    # As at a terminal. A job in the background starts with Ctrl-C ignored.
+    listening = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    wait_until(lambda: len(list(shelf.entries())) > 10, first := start(*command, before=listening))
     os.killpg(first.pid, signal.SIGINT)
     said = first.communicate()[0]
     assert first.returncode == 130 and "same command" in said and "Traceback" not in said
